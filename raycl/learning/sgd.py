@@ -1,4 +1,4 @@
-"""Plain SGD that never stores a large matrix's gradient.
+"""SGD, fused. Without momentum it never stores a large matrix's gradient.
 
 A linear layer's weight gradient is a product of two thin factors: the output's gradient and the input. With few
 rows, writing that product out and reading it back takes as long as computing it. So it is added straight into
@@ -7,6 +7,7 @@ the weight.
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -52,3 +53,13 @@ def plain_sgd(parameters: Iterable[Tensor], lr: float, factored: bool) -> Iterat
     finally:
         for matrix in matrices:
             _factors.pop(matrix, None)
+
+
+def momentum_sgd(parameters: Iterable[Any], lr: float, weight_decay: float) -> torch.optim.SGD:
+    """With a momentum of 0.9. `parameters` may be groups."""
+    optimizer = torch.optim.SGD(parameters, lr, momentum=0.9, weight_decay=weight_decay, fused=True)
+    # Torch's fused SGD leaves the momentum uninitialised if loss scaling skips the first update.
+    for group in optimizer.param_groups:
+        for parameter in group["params"]:
+            optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+    return optimizer

@@ -52,12 +52,15 @@ def sum_gradients(parameters: Iterable[Tensor]) -> None:
     if count() == 1:
         return
     parameters = list(parameters)
-    used = parameters[0].new_tensor([parameter.grad is not None for parameter in parameters])
+    used = [parameter.grad is not None for parameter in parameters]
     gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-    summed = total(torch.cat([*(gradient.flatten() for gradient in gradients), used]))
-    *pieces, used = summed.split([*(parameter.numel() for parameter in parameters), len(parameters)])
-    for parameter, piece, users in zip(parameters, pieces, used.tolist(), strict=True):
-        parameter.grad = piece.view_as(parameter) if users else None
+    users = torch.tensor(used, dtype=torch.float).to(gradients[0].device, non_blocking=True)
+    summed = total(torch.cat([*(gradient.flatten() for gradient in gradients), users]))
+    *pieces, users = summed.split([*(parameter.numel() for parameter in parameters), len(parameters)])
+    if not all(used):  # reading makes the host wait for the device
+        used = users.bool().tolist()
+    for parameter, piece, learns in zip(parameters, pieces, used, strict=True):
+        parameter.grad = piece.view_as(parameter) if learns else None
 
 
 class _Total(torch.autograd.Function):

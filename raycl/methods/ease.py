@@ -12,6 +12,7 @@ from raycl.learning.branches import Branches
 from raycl.learning.examples import Batch
 from raycl.learning.loading import Crop
 from raycl.learning.schedules import cosine
+from raycl.learning.sgd import momentum_sgd
 from raycl.learning.task import Task
 from raycl.methods.base import Method, Needs, Predictor
 from raycl.methods.settings import Augment, TrainingSettings
@@ -77,9 +78,7 @@ class Ease(Method, name="ease"):
         task.fit(
             task.train,
             loss,
-            torch.optim.SGD(
-                [*branch.parameters(), head_KD, scale], settings.lr, momentum=0.9, weight_decay=settings.weight_decay
-            ),
+            momentum_sgd([*branch.parameters(), head_KD, scale], settings.lr, settings.weight_decay),
             epochs=settings.epochs,
             batch_size=settings.batch_size,
             schedule=cosine(),

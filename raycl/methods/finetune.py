@@ -8,11 +8,10 @@ from torch import Tensor, nn
 from raycl.learning.examples import Batch
 from raycl.learning.head import GrowingHead
 from raycl.learning.loading import Crop
+from raycl.learning.sgd import momentum_sgd
 from raycl.learning.task import Task
 from raycl.methods.base import Method, Needs, Predictor
 from raycl.methods.settings import Augment, TrainingSettings
-
-MOMENTUM = 0.9
 
 
 def weight_decay(task: Task) -> float:
@@ -56,7 +55,7 @@ class WholeTower(Method):
             {"params": self.tower.parameters()},
             {"params": head.parameters(), "lr": self.settings.head_lr},
         ]
-        return torch.optim.SGD(groups, self.settings.lr, MOMENTUM, weight_decay=decay)
+        return momentum_sgd(groups, self.settings.lr, decay)
 
 
 class Finetune(WholeTower, name="finetune"):

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from raycl.learning.examples import Batch
 from raycl.learning.schedules import cosine
+from raycl.learning.sgd import momentum_sgd
 from raycl.learning.task import Task
 from raycl.methods.base import Concept, Predictor, Published
 from raycl.methods.replay import ReplayMethod
@@ -92,9 +93,7 @@ class Proof(ReplayMethod, name="proof"):
         task.fit(
             task.train + self.memory.examples(task),
             lambda batch: self.loss(batch, first_prompt_CD),
-            torch.optim.SGD(
-                [*trained, self.contexts[-1], self.log_scale], settings.lr, 0.9, weight_decay=settings.weight_decay
-            ),
+            momentum_sgd([*trained, self.contexts[-1], self.log_scale], settings.lr, settings.weight_decay),
             epochs=settings.epochs,
             batch_size=settings.batch_size,
             schedule=cosine(),

@@ -7,9 +7,10 @@ from raycl.learning.examples import Batch
 from raycl.learning.gaussians import ClassGaussians
 from raycl.learning.head import GrowingHead
 from raycl.learning.schedules import cosine, drop_after
+from raycl.learning.sgd import momentum_sgd
 from raycl.learning.task import Task
 from raycl.methods.base import Predictor
-from raycl.methods.finetune import MOMENTUM, WholeTower, WholeTowerSettings
+from raycl.methods.finetune import WholeTower, WholeTowerSettings
 
 WEIGHT_DECAY = 5e-4
 
@@ -62,7 +63,7 @@ class Slca(WholeTower, name="slca"):
             task.fit(
                 lambda generator: self.gaussians.sample(settings.pseudo_features, generator, shift_CD),
                 self.alignment_loss,
-                torch.optim.SGD(self.aligned.parameters(), settings.head_lr, MOMENTUM, weight_decay=WEIGHT_DECAY),
+                momentum_sgd(self.aligned.parameters(), settings.head_lr, WEIGHT_DECAY),
                 epochs=settings.alignment_epochs,
                 batch_size=settings.pseudo_features,
                 schedule=cosine(),
