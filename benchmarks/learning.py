@@ -147,8 +147,7 @@ def early_stopping(bench: Bench) -> Iterator[str]:
 
 def _restored(run: Run) -> tuple[Method, Examples]:
     method, folder = method_of(run), run.output.run(run.key)
-    tasks = [run.setting.concepts[task.start : task.stop] for task in run.setting.stream.tasks]
-    restore(method, tasks, load_checkpoint(folder, folder.steps()[-1].checkpoint))
+    restore(method, run.setting.concepts_by_task, load_checkpoint(folder, folder.steps()[-1].checkpoint))
     return method, open_examples(run, method.backbone, machine())[1]
 
 

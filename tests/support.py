@@ -82,12 +82,8 @@ def fresh(run):
     return method, *open_examples(run, backbone, CPU)
 
 
-def concepts_of(run):
-    return [run.setting.concepts[task.start : task.stop] for task in run.setting.stream.tasks]
-
-
 def learn_next(method, run, train):
-    concepts = concepts_of(run)[len(method.tasks)]
+    concepts = run.setting.concepts_by_task[len(method.tasks)]
     task = next_task(method, len(concepts), train)
     teach(method, concepts, task, run.seed)
     return task
@@ -96,7 +92,7 @@ def learn_next(method, run, train):
 def restored(run):
     """Like `fresh`, with the method as the finished run left it."""
     method, train, test = fresh(run)
-    restore(method, concepts_of(run), state_of(run))
+    restore(method, run.setting.concepts_by_task, state_of(run))
     return method, train, test
 
 

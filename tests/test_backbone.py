@@ -120,7 +120,26 @@ def test_text_features_are_open_clips(real):
     theirs = real.model.encode_text(whole)
     assert_close(real.encode_text(tokens), theirs)
     edits = Branch(real.text_tower, 8, "mlp").edits()
-    assert_close(real.encode_text(tokens, real.embed_tokens(tokens), edits), theirs)
+    assert_close(real.encode_text(tokens, edits), theirs)
+
+
+@pytest.mark.parametrize("name", ["ViT-B-16", SIGLIP])
+@pytest.mark.parametrize("packed_tokens", [1, 30, 256])  # a sequence for each text, two with a gap, and one for all
+def test_texts_that_share_an_opening_equal_open_clips_one_by_one(untrained, monkeypatch, name, packed_tokens):
+    monkeypatch.setattr("raycl.backbone.causal.PACKED_TOKENS", packed_tokens)
+    real, texts = untrained(name), [*TEXTS, "a dog in the snow."]
+    openings = torch.randn(2, 3, real.text_tower.width, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    theirs = []
+    for opening in openings:
+
+        def overwrite(_, __, embedded, opening=opening):
+            return torch.cat([opening.expand(len(texts), -1, -1), embedded[:, 3:]], dim=1)
+
+        with real._text.token_embedding.register_forward_hook(overwrite):
+            theirs.append(real.model.encode_text(real._tokenizer(texts)))
+    ours, theirs = real.encode_opened(real.tokenize(texts), openings), torch.stack(theirs)
+    assert_close(ours, theirs)
+    assert_close(*(torch.autograd.grad(features.sin().sum(), openings) for features in (ours, theirs)))
 
 
 @pytest.mark.parametrize("name", ["ViT-B-16", SIGLIP])
@@ -150,6 +169,32 @@ def test_edited_attention_and_a_parallel_adapter_follow_their_formulas(untrained
             heads = zip(*(part.split(64, dim=1) for part in (queries, keys, values)), strict=True)
             h = tokens[image] + out(torch.cat([(q @ k.T / math.sqrt(64)).softmax(1) @ v for q, k, v in heads], dim=1))
             assert_close(ours[image], h + block.mlp(second(h)) + h * beside)
+
+
+@pytest.mark.parametrize("name", ["ViT-B-16", SIGLIP])
+def test_a_compiled_tower_heeds_every_edit_and_its_copy_has_its_own_weights(untrained, name):
+    plain, graphs = untrained(name), []
+    compiled = copy.copy(plain)
+    compiled.model = copy.deepcopy(plain.model)
+    compiled.image_tower = Tower(compiled.model.visual)
+    compiled.image_tower.compile()
+    images, noise = images_for(plain), torch.randn(plain.image_tower.width)
+
+    def passes(backbone):
+        def change(tokens, *keys_values):
+            return [part + noise for part in keys_values] or tokens + noise
+
+        edits = [[Edit(place, 1, change)] for place in ("embedding", "input", "output", "mlp", "attention")]
+        features = [backbone.encode_images(images, own) for own in ([], *edits, [])]
+        tower = backbone.copy_image_tower()
+        for parameter in tower.parameters():
+            parameter.mul_(1.1)
+        return [*features, backbone.encode_images(images, tower=tower)]
+
+    # Tracing is what can miss an edit. The benchmark compares the generated kernels, which take a minute to build.
+    with torch.no_grad(), torch.compiler.set_stance(force_backend=lambda graph, _: graphs.append(graph) or graph):
+        assert_close(passes(compiled), passes(plain))
+    assert 1 <= len(graphs) <= 2  # not one for each block or edit
 
 
 def test_a_logit_bias_changes_no_probability(untrained):

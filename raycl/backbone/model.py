@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from raycl.backbone.causal import encode_packed, encode_short, is_causal
 from raycl.backbone.demo import demo_folder
 from raycl.backbone.spec import BackboneSpec, Precision, Weights
 from raycl.backbone.tower import Edit, Tower
@@ -42,6 +43,7 @@ class Backbone:
         self.image_passes = 0
         """How many images have gone through an image tower in this process."""
         self._text: Any = getattr(self.model, "text", self.model)
+        self._causal = is_causal(self._text)
         self._embedded: dict[tuple[str, ...], Tensor] = {}
 
     def __deepcopy__(self, memo: object) -> "Backbone":
@@ -62,11 +64,8 @@ class Backbone:
     def encode_images(self, images: Tensor, edits: Sequence[Edit] = (), tower: nn.Module | None = None) -> Tensor:
         """Unnormalised features of preprocessed images."""
         self.image_passes += len(images)
-        with self._autocast(), ExitStack() as stack:
-            if edits:
-                stack.enter_context(self.image_tower.edited(edits))
-            output = self.model.encode_image(images) if tower is None else tower(images)
-        return output.float()
+        with self._autocast(), self.image_tower.edited(edits) if edits else nullcontext():
+            return (self.model.encode_image(images) if tower is None else tower(images)).float()
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -95,18 +94,23 @@ class Backbone:
     def embed_tokens(self, tokens_NL: Tensor) -> Tensor:
         return self._text.token_embedding(tokens_NL.to(self.device))
 
-    def encode_text(
-        self, tokens_NL: Tensor, embeddings_NLW: Tensor | None = None, edits: Sequence[Edit] = ()
-    ) -> Tensor:
-        """Unnormalised features. `embeddings_NLW` replaces the tokens' own, as soft prompts need."""
+    def encode_text(self, tokens_NL: Tensor, edits: Sequence[Edit] = ()) -> Tensor:
+        """Unnormalised features."""
         tokens_NL = tokens_NL.to(self.device)
-        with self._autocast(), ExitStack() as stack:
-            if edits:
-                stack.enter_context(self.text_tower.edited(edits))
-            if embeddings_NLW is not None:
-                stack.enter_context(self._text.token_embedding.register_forward_hook(lambda *_: embeddings_NLW))
-            output = self._encode_causal(tokens_NL) if self._causal else self.model.encode_text(tokens_NL)
-        return output.float()
+        with self._autocast(), self.text_tower.edited(edits) if edits else nullcontext():
+            return (encode_short(self._text, tokens_NL) if self._causal else self.model.encode_text(tokens_NL)).float()
+
+    def encode_opened(self, tokens_CL: Tensor, opening_GPW: Tensor, edits: Sequence[Edit] = ()) -> Tensor:
+        """Unnormalised features of C texts with each of G openings in place of their first embeddings, as soft
+        prompts need. Of shape (G, C, D). Edits may tell positions apart only within the opening."""
+        rest_CL = tokens_CL[:, opening_GPW.shape[1] :]
+        if self._causal:
+            with self._autocast(), self.text_tower.edited(edits) if edits else nullcontext():
+                return encode_packed(self._text, opening_GPW, rest_CL).float()
+        openings, texts = len(opening_GPW), len(tokens_CL)
+        parts = [opening_GPW.repeat_interleave(texts, dim=0), self.embed_tokens(rest_CL).repeat(openings, 1, 1)]
+        with self._text.token_embedding.register_forward_hook(lambda *_: torch.cat(parts, dim=1)):
+            return self.encode_text(tokens_CL.repeat(openings, 1), edits).unflatten(0, (openings, texts))
 
     def embed_prompts(self, prompts: tuple[str, ...]) -> Tensor:
         """Normalised features of one class's prompts, computed once a process."""
@@ -115,29 +119,19 @@ class Backbone:
                 self._embedded[prompts] = F.normalize(self.encode_text(self.tokenize(prompts)), dim=-1)
         return self._embedded[prompts]
 
-    @cached_property
-    def _causal(self) -> bool:
-        text = self._text
-        pooling = getattr(text, "text_pool_type", getattr(text, "pool_type", None))
-        plain = type(text).__name__ in ("CLIP", "TextTransformer")
-        return plain and pooling == "argmax" and text.attn_mask is not None and getattr(text, "cls_emb", None) is None
-
-    def _encode_causal(self, tokens_NL: Tensor) -> Tensor:
-        text, length = self._text, tokens_NL.shape[1]
-        stream_NLW = text.token_embedding(tokens_NL) + text.positional_embedding[:length]
-        stream_NLW = text.transformer(stream_NLW, attn_mask=text.attn_mask[:length, :length])
-        end_NW = text.ln_final(stream_NLW[torch.arange(len(tokens_NL), device=self.device), tokens_NL.argmax(1)])
-        projection = text.text_projection
-        if projection is None:
-            return end_NW
-        return projection(end_NW) if isinstance(projection, nn.Linear) else end_NW @ projection
-
     def _autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, HALF.get(self.precision), enabled=self.precision in HALF)
 
 
+def load_backbone(weights: Weights, device: torch.device, precision: Precision, compiled: bool = False) -> Backbone:
+    return _loaded(weights, device, precision, compiled and weights.image_blocks > 0)
+
+
 @lru_cache(maxsize=2)
-def load_backbone(weights: Weights, device: torch.device, precision: Precision) -> Backbone:
+def _loaded(weights: Weights, device: torch.device, precision: Precision, compiled: bool) -> Backbone:
     if resolve(BackboneSpec(model=weights.model, pretrained=weights.pretrained)).identity != weights.identity:
         raise InputError(f"the weights of {weights.label} on this machine are not those that were planned with.")
-    return Backbone(weights, device, precision)
+    backbone = Backbone(weights, device, precision)
+    if compiled:
+        backbone.image_tower.compile()
+    return backbone

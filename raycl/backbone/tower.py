@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from types import MethodType
 from typing import Any, Literal, NamedTuple
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -36,11 +38,20 @@ class Tower:
         self.depth = len(self.blocks)
         self.width: int = self._mlp_norms[0].weight.shape[0]
 
+    def compile(self) -> None:
+        """Block by block, so that one graph serves them all, and edits between blocks stay outside it."""
+        forward = torch.compile(type(self.blocks[0]).forward, dynamic=True)
+        for block in self.blocks:
+            block.forward = MethodType(forward, block)  # a deep copy of the block binds it to the copy
+
     @contextmanager
     def edited(self, edits: Iterable[Edit]) -> Iterator[None]:
         with ExitStack() as undo:
             attention: dict[int, list[Callable[..., Any]]] = {}
             for edit in edits:
+                edited = self.blocks[edit.block]
+                if edit.place in ("mlp", "attention") and (compiled := vars(edited).pop("forward", None)):
+                    undo.callback(setattr, edited, "forward", compiled)  # its graph would not notice a change inside
                 if edit.place == "attention":
                     attention.setdefault(edit.block, []).append(edit.change)
                 else:

@@ -90,6 +90,7 @@ class Resources(Section):
     gpus: NonNegativeFloat | Literal["auto"] = Field("auto", description="For each worker: 0, a fraction, or 1.")
     cpus: PositiveInt | Literal["auto"] = Field("auto", description="For each worker.")
     max_gpus: PositiveFloat | None = Field(None, description="The most that the sweep uses at once.")
+    compile: bool = Field(False, description="Pass the image tower's Transformer blocks through torch.compile.")
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:

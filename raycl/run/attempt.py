@@ -13,9 +13,11 @@ from raycl.run.spec import Run
 from raycl.store.runs import Failure
 
 
-def attempt(run: Run, cpus: int, gpus: float, after_step: Callable[[], None] | None = None) -> Failure | None:
+def attempt(
+    run: Run, cpus: int, gpus: float, after_step: Callable[[], None] | None = None, compiled: bool = False
+) -> Failure | None:
     try:
-        execute(run, Machine.claim(cpus, gpus), after_step)
+        execute(run, Machine.claim(cpus, gpus, compiled), after_step)
     except Exception as error:
         return describe_failure(error)
     finally:

@@ -9,7 +9,6 @@ from itertools import islice
 import numpy as np
 import torch
 
-from raycl.backbone.model import load_backbone
 from raycl.backbone.spec import Precision, Weights
 from raycl.data.dataset import FeatureSource, ImageSource, Split
 from raycl.errors import Damaged
@@ -66,7 +65,7 @@ class Encoder:
 
     def encoding(self, shards: Sequence[Shard], machine: Machine) -> Iterator[int]:
         """Encode shards of one source. Each is stored as soon as it is whole, and its size is yielded."""
-        backbone = load_backbone(self.weights, machine.device, self.precision)
+        backbone = machine.load(self.weights, self.precision)
         source = shards[0].images.source
         assert isinstance(source, ImageSource)
         loader = ImageLoader(source.image, backbone, machine.loaders)

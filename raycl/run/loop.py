@@ -7,7 +7,6 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from raycl.backbone.model import load_backbone
 from raycl.errors import Damaged
 from raycl.learning import workers
 from raycl.methods.base import Method
@@ -46,8 +45,8 @@ class _Attempt:
         self.run, self.machine, self.notes, self.steps = run, machine, notes, steps
         self.folder = run.output.run(run.key)
         self.tasks = run.setting.stream.tasks
-        self.concepts = [run.setting.concepts[task.start : task.stop] for task in self.tasks]
-        backbone = load_backbone(run.setting.weights, machine.device, run.setting.precision)
+        self.concepts = run.setting.concepts_by_task
+        backbone = machine.load(run.setting.weights, run.setting.precision)
         self.train, self.scored = open_examples(run, backbone, machine)
         self.method = build(run.method, run.settings, backbone, run.seed, run.steps, run.protocol == "per_image")
         self.stage_steps = run.output.run(run.stage.key).steps() if run.stage else []

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import torch
 
+from raycl.backbone.model import Backbone, load_backbone
+from raycl.backbone.spec import Precision, Weights
 from raycl.learning import workers
 from raycl.store.keys import digest, key_of
 
@@ -20,14 +22,20 @@ class Machine:
     cpus: int = 1
     gpus: float = 0
     """This worker's share of a GPU."""
+    compiled: bool = False
+    """Whether the image tower goes through `torch.compile`."""
 
     @classmethod
-    def claim(cls, cpus: int, gpus: float) -> "Machine":
+    def claim(cls, cpus: int, gpus: float, compiled: bool = False) -> "Machine":
         """Set this process up to use these resources and no more."""
         if os.environ.get("RAYCL_DEVICE") == "cpu":  # to rehearse on a cluster whose GPUs are only declared
             gpus = 0
         torch.set_num_threads(1 if gpus else cpus)
-        return cls(torch.device("cuda", torch.cuda.current_device()) if gpus else torch.device("cpu"), cpus, gpus)
+        device = torch.device("cuda", torch.cuda.current_device()) if gpus else torch.device("cpu")
+        return cls(device, cpus, gpus, compiled)
+
+    def load(self, weights: Weights, precision: Precision) -> Backbone:
+        return load_backbone(weights, self.device, precision, self.compiled)
 
     @property
     def loaders(self) -> int:
@@ -42,6 +50,7 @@ class Machine:
             "workers": workers.count(),
             "cpus": self.cpus,
             "gpus": self.gpus,
+            "compiled": int(self.compiled),
         }
 
 

@@ -60,6 +60,10 @@ class Setting:
     def concepts(self) -> list[Concept]:
         return [Concept(name, own) for name, own in zip(self.stream.classes, self.prompts, strict=True)]
 
+    @property
+    def concepts_by_task(self) -> list[list[Concept]]:
+        return [self.concepts[task.start : task.stop] for task in self.stream.tasks]
+
     @cached_property
     def prompts_key(self) -> str:
         return key_of(self.prompts)

@@ -34,6 +34,7 @@ class Demand:
     cpus: int
     gpus: float
     """Like `cpus`, for each worker."""
+    compiled: bool = False
 
 
 class Capacity:
@@ -63,7 +64,9 @@ class Capacity:
 
     def encoding(self) -> Demand:
         """Encoding has many small parts, so on CPUs each takes one."""
-        return self._fitted("trial", 1, shares=False) if self.on_gpu else Demand("trial", 1, 1, 0)
+        if self.on_gpu:
+            return self._fitted("trial", 1, shares=False)
+        return Demand("trial", 1, 1, 0, self._file.resources.compile)
 
     def fits(self, demands: Sequence[Demand]) -> bool:
         cpus = sum(demand.workers * demand.cpus for demand in demands)
@@ -81,7 +84,9 @@ class Capacity:
             cpus = 1 if shares else int(min(kind.cpus / kind.gpus * gpus for kind in self._nodes))
         else:
             cpus = int(min(self.cpus / (self._parallel * workers), *(kind.cpus for kind in self._nodes)))
-        demand = Demand(executor, workers, cpus if resources.cpus != "auto" else max(1, min(cpus, MAX_CPUS)), gpus)
+        if resources.cpus == "auto":
+            cpus = max(1, min(cpus, MAX_CPUS))
+        demand = Demand(executor, workers, cpus, gpus, resources.compile)
         room = sum(
             kind.count * min(kind.cpus // demand.cpus, (kind.gpus + 1e-9) // gpus if gpus else kind.cpus)
             for kind in self._nodes

@@ -114,11 +114,11 @@ def _in_this_process(journal: Journal) -> None:
     missing = missing_shards(schedule.runs_to_come())
     total, done = sum(len(shard) for _, shards in missing for shard in shards), 0
     for encoder, shards in missing:
-        for count in encoder.encoding(shards, Machine.claim(cpus, gpus)):
+        for count in encoder.encoding(shards, Machine.claim(cpus, gpus, demand.compiled)):
             journal.listener.encoded(done := done + count, total)
     while ready := schedule.take_ready():
         for job in ready:
             again = True
             while again:
                 journal.start(job)
-                again = journal.end(job, attempt(job.run, cpus, gpus, after_step=journal.tick))
+                again = journal.end(job, attempt(job.run, cpus, gpus, journal.tick, demand.compiled))

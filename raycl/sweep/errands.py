@@ -21,7 +21,7 @@ CPU_CHUNK, GPU_CHUNK = 512, 16_384
 
 @dataclass(frozen=True, eq=False)
 class Errand:
-    work: Callable[[Any, int, float], Failure | None]
+    work: Callable[[Any, Demand], Failure | None]
     shared: object
     demand: Demand
     on_start: Callable[[], None]
@@ -34,8 +34,8 @@ def run_errand(job: Job, demand: Demand, journal: Journal) -> Errand:
     return Errand(partial(_run, own), job.run.setting, demand, partial(journal.start, job), partial(journal.end, job))
 
 
-def _run(own: dict[str, Any], setting: Setting, cpus: int, gpus: float) -> Failure | None:
-    return attempt(Run(setting=setting, **own), cpus, gpus)
+def _run(own: dict[str, Any], setting: Setting, demand: Demand) -> Failure | None:
+    return attempt(Run(setting=setting, **own), demand.cpus, demand.gpus, compiled=demand.compiled)
 
 
 def encoding_errands(
@@ -69,12 +69,12 @@ def encoding_errands(
                 chunk = []
 
 
-def _encode(encoder: Encoder, parts: list[tuple], source: Source, cpus: int, gpus: float) -> Failure | None:
+def _encode(encoder: Encoder, parts: list[tuple], source: Source, demand: Demand) -> Failure | None:
     try:
         stored = encoder.store.keys()  # by an earlier attempt, or by another sweep
         shards = [Shard(Split(source, rows, labels, digests), views) for rows, labels, digests, views in parts]
         if shards := [shard for shard in shards if not stored.issuperset(map(shard.key, shard.views))]:
-            encoder.encode(shards, Machine.claim(cpus, gpus))
+            encoder.encode(shards, Machine.claim(demand.cpus, demand.gpus, demand.compiled))
     except Exception as error:
         return describe_failure(error)
     return None

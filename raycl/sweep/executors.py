@@ -21,7 +21,7 @@ class Ticket:
     """Work as Tune's config. Tune copies and logs configs, so data and addresses stay in Ray's object store."""
 
     work: ray.ObjectRef
-    """A function of `shared`, the CPUs and the GPUs, which returns a Failure or None."""
+    """A function of `shared` and `demand`, which returns a Failure or None."""
     shared: ray.ObjectRef
     """The large part, which many tickets have in common: a dataset's index."""
     demand: Demand
@@ -30,7 +30,7 @@ class Ticket:
         return self
 
     def attempt(self) -> Failure | None:
-        return ray.get(self.work)(_fetch(self.shared), self.demand.cpus, self.demand.gpus)
+        return ray.get(self.work)(_fetch(self.shared), self.demand)
 
 
 @lru_cache(maxsize=4)

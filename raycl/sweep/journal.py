@@ -91,9 +91,9 @@ class Journal:
         for job in self.running:
             self._look(job)
         left = Counter(self.schedule.steps_to_come())
+        total = left.total() + sum(job.run.steps for job in self.schedule.jobs.values())
         for job in self.schedule.unfinished:
             left[job.run.method_name] += job.run.steps - job.stored
-        total = sum(self.schedule.steps_to_come().values()) + sum(job.run.steps for job in self.schedule.jobs.values())
         self.listener.progress(total - left.total(), total, self._estimate(left), list(self.running))
         if self._changed:
             with suppress(StorageError):  # the runs report a full disk themselves

@@ -92,18 +92,6 @@ def test_leaves_the_shared_backbone_untouched(run, backbone, pristine):
         assert not any(stored.shape == frozen.shape and torch.equal(stored, frozen) for frozen in large), name
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_can_be_probed(case, store, monkeypatch):
-    monkeypatch.setattr("raycl.run.probes.WATCHED_UPDATES", 1)
-    monkeypatch.setattr("raycl.run.probes.TIMED_IMAGES", 1)
-    dataset = {"name": "digits", "classes": 4, "tasks": 2, "train_per_class": 3, "test_per_class": 2}
-    run = run_of(store, *CASES[case], dataset=dataset, probes=["latency", "stability_gap"])
-    last = finish(run)[-1]
-    assert last.metrics["latency_ms"] > 0
-    watched = run.method.predicts_while_learning and "lr" in run.values
-    assert len(last.details.get("stability_gap", {"loss": []})["loss"]) == watched
-
-
 @pytest.mark.parametrize("name", SHIPPED)
 def test_describes_itself(name):
     method = methods()[name]

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from raycl.learning.task import Task
 from raycl.methods import pr_clip
-from tests.support import concepts_of, finish, fresh, learn_next, restored, run_of, state_of
+from tests.support import finish, fresh, learn_next, restored, run_of, state_of
 
 QUICK = {"epochs": 1, "lr": 0.01}
 
@@ -31,7 +31,7 @@ def test_clip_adapter_starts_each_task_afresh_unless_told_otherwise(tmp_path, re
     method, train, _ = fresh(run)
     learn_next(method, run, train)
     learned = method.adapter[0].weight.clone()
-    method.add_task(concepts_of(run)[1])
+    method.add_task(run.setting.concepts_by_task[1])
     assert torch.equal(method.adapter[0].weight, learned) != reinitialise
 
 

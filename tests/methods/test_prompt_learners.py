@@ -131,17 +131,18 @@ def test_attriclip_has_the_papers_loss_and_encodes_equal_selections_once(deep):
     alone = [plain_text(deep, "x " * 36 + ".", [prompt]) for prompt in pool]
     push = torch.stack([F.cosine_similarity(one, other, dim=0).abs() for one, other in combinations(alone, 2)]).mean()
 
-    with mock.patch.object(deep, "encode_text", wraps=deep.encode_text) as encode:
+    with mock.patch.object(deep.model.transformer, "forward", wraps=deep.model.transformer.forward) as tower:
         loss = method.loss(batch)
     assert_same_with_gradients(loss, torch.stack(losses).mean() + 0.3 * push, method.parameters())
     assert 1 < len(selections) < len(batch)
-    assert [tuple(call.args[0].shape) for call in encode.call_args_list] == [(2 * len(selections), 40), (10, 39)]
+    # Both names, each with a stop and an end token, follow one copy of a selection.
+    assert [call.args[0].shape[:2] for call in tower.call_args_list] == [(len(selections), 1 + 36 + 2 * 3), (10, 39)]
 
 
 def test_attriclip_encodes_a_selection_once_for_a_whole_test_set(backbone):
     predict = grown("attriclip", backbone).predictor()
     first = predict(BATCH)
-    with mock.patch.object(backbone, "encode_text", side_effect=AssertionError):
+    with mock.patch.object(backbone, "encode_opened", side_effect=AssertionError):
         torch.testing.assert_close(predict(BATCH[torch.tensor([5, 2])]), first[[5, 2]])
 
 

@@ -50,7 +50,7 @@ class AttriClipPrompts(SoftPrompts):
         self.prefix = " ".join("x" * (settings.top_k * length))
         self.keys_PD = nn.Parameter(0.02 * torch.randn(size, backbone.width))
         self.pool_PLW = nn.Parameter(0.02 * torch.randn(size, length, backbone.text_tower.width))
-        self._nameless_PL = self.tokenize([f"{self.prefix}."] * size)
+        self._nameless_1L = self.tokenize([f"{self.prefix}."])
 
     def select(self, image_BD: Tensor) -> Tensor:
         """Of shape (B, K), best first."""
@@ -71,13 +71,11 @@ class AttriClipPrompts(SoftPrompts):
         return texts
 
     def _encode_selections(self, tokens_CL: Tensor, selections_UK: Tensor) -> Tensor:
-        joined = self.pool_PLW[selections_UK].flatten(1, 2).repeat_interleave(len(tokens_CL), dim=0)
-        features = self.encode(tokens_CL.repeat(len(selections_UK), 1), joined)
-        return F.normalize(features, dim=-1).unflatten(0, (len(selections_UK), -1))
+        return F.normalize(self.encode(tokens_CL, self.pool_PLW[selections_UK].flatten(1, 2)), dim=-1)
 
     def penalty(self, image_BD: Tensor) -> Tensor:
         match_BK = (image_BD @ F.normalize(self.keys_PD, dim=-1).T).gather(1, self.select(image_BD))
-        alone_PD = F.normalize(self.encode(self._nameless_PL, self.pool_PLW), dim=-1)
+        alone_PD = F.normalize(self.encode(self._nameless_1L, self.pool_PLW)[:, 0], dim=-1)
         overlap = (alone_PD @ alone_PD.T).abs().triu(1).sum() / math.comb(len(alone_PD), 2)
         return self.settings.key_weight * (1 - match_BK.mean()) + self.settings.diversity_weight * overlap
 

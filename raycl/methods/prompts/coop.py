@@ -21,8 +21,8 @@ class CoOpPrompts(SoftPrompts):
         self.adapter: nn.Module = nn.Identity()
 
     def texts(self, prepared: Tensor) -> Texts:
-        text_CD = F.normalize(self.adapter(self.encode(prepared, self.context_LW)), dim=-1)
-        return lambda _: text_CD[None]
+        text_GCD = F.normalize(self.adapter(self.encode(prepared, self.context_LW[None])), dim=-1)
+        return lambda _: text_GCD
 
 
 class CoOpSettings(RehearsalSettings):

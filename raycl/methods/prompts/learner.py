@@ -78,12 +78,7 @@ class SoftPrompts(Prompts):
         one, other = self.backbone.tokenize(["a", "the"])
         return int((one != other).nonzero()[0])
 
-    def overwrite(self, stream_NLW: Tensor, prompt: Tensor) -> Tensor:
-        """`prompt` has shape (L, W), or (N, L, W) if texts differ in it."""
-        prompt = prompt.to(stream_NLW.dtype).expand(len(stream_NLW), -1, -1)
-        return torch.cat([stream_NLW[:, : self.start], prompt, stream_NLW[:, self.start + prompt.shape[1] :]], dim=1)
-
-    def encode(self, tokens_NL: Tensor, prompt: Tensor, edits: Sequence[Edit] = ()) -> Tensor:
-        """Unnormalised features."""
-        embeddings_NLW = self.overwrite(self.backbone.embed_tokens(tokens_NL), prompt)
-        return self.backbone.encode_text(tokens_NL, embeddings_NLW, edits)
+    def encode(self, tokens_CL: Tensor, prompts_GLW: Tensor, edits: Sequence[Edit] = ()) -> Tensor:
+        """Unnormalised features of every text with each prompt, of shape (G, C, D)."""
+        start_GSW = self.backbone.embed_tokens(tokens_CL[0, : self.start]).expand(len(prompts_GLW), -1, -1)
+        return self.backbone.encode_opened(tokens_CL, torch.cat([start_GSW, prompts_GLW], dim=1), edits)

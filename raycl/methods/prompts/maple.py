@@ -54,9 +54,13 @@ class MaPLePrompts(SoftPrompts):
 
     def texts(self, prepared: Tensor) -> Texts:
         first, *deeper = self.by_block
-        edits = [Edit("input", block, partial(self.overwrite, prompt=prompt)) for block, prompt in enumerate(deeper, 1)]
-        text_CD = F.normalize(self.encode(prepared, first, edits), dim=-1)
-        return lambda _: text_CD[None]
+        edits = [Edit("input", block, partial(self.overwrite, prompt)) for block, prompt in enumerate(deeper, 1)]
+        text_GCD = F.normalize(self.encode(prepared, first[None], edits), dim=-1)
+        return lambda _: text_GCD
+
+    def overwrite(self, prompt_LW: Tensor, stream_NLW: Tensor) -> Tensor:
+        prompt = prompt_LW.to(stream_NLW.dtype).expand(len(stream_NLW), -1, -1)
+        return torch.cat([stream_NLW[:, : self.start], prompt, stream_NLW[:, self.start + len(prompt_LW) :]], dim=1)
 
 
 def _append(prompt_LW: Tensor, keep: int | None, stream_BLW: Tensor) -> Tensor:
