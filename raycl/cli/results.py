@@ -26,6 +26,7 @@ def report(
     to: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="By default the sweep's own; for several, <output>/<a>+<b>.")
     ] = None,
+    cost: Annotated[bool, typer.Option("--cost", help="Show training time and GPU-hours in every table.")] = False,
 ) -> None:
     """Write tables and plots again from what is stored, whether or not the sweeps have finished."""
     from raycl.cli.summary import print_tables
@@ -38,7 +39,7 @@ def report(
         if only:
             results = keep_rows(results, [find_label(results, name, "--only") for name in only])
         target = _target(folders, results.record.name, to, whole=not only)
-        write_results(results, target, _baseline(results, baseline) if baseline else None)
+        write_results(results, target, _baseline(results, baseline) if baseline else None, cost)
         print_tables(results)
         out.print(f"\nTables and plots: {target} (report.html has them all)")
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from raycl.report.baseline import baseline_table
+from raycl.report.cost import cost_table, with_cost
 from raycl.report.provenance import fingerprint_table, search_table
 from raycl.report.published import published_table
 from raycl.report.stored import Cell, Results
 from raycl.report.table import Table
-from raycl.report.tables import FURTHER, accuracy_table, cost_table, further_table
+from raycl.report.tables import FURTHER, accuracy_table, further_table
 
 Builder = Callable[[Sequence[Cell]], Table | None]
 
@@ -18,7 +19,7 @@ def main_tables(results: Results) -> list[Table]:
     return [*_for_each_backbone(accuracy_table, results), *_for_each_backbone(published_table, results)]
 
 
-def all_tables(results: Results, baseline: str | None) -> dict[str, list[Table]]:
+def all_tables(results: Results, baseline: str | None, cost: bool = False) -> dict[str, list[Table]]:
     """By file name. A kind of table with nothing to show is left out."""
     builders: dict[str, Builder] = {
         "accuracy": accuracy_table,
@@ -29,7 +30,8 @@ def all_tables(results: Results, baseline: str | None) -> dict[str, list[Table]]
         "search": search_table,
         "fingerprints": fingerprint_table,
     }
-    return {name: tables for name, build in builders.items() if (tables := _for_each_backbone(build, results))}
+    tables = {name: _for_each_backbone(build, results) for name, build in builders.items()}
+    return {name: list(map(with_cost, own)) if cost else own for name, own in tables.items() if own}
 
 
 def _for_each_backbone(build: Builder, results: Results) -> list[Table]:

@@ -50,7 +50,8 @@ class Grid:
 
     def table(self, title: str, notes: Iterable[str]) -> Table:
         rows = [list(row) for row in zip(*self._columns, strict=True)]
-        return Table(title, self.cells[0].row.backbone, self._header, rows, [*notes, *mark_notes(self.cells)])
+        notes = [*notes, *mark_notes(self.cells)]
+        return Table(title, self.cells[0].row.backbone, self._header, rows, notes, list(self._rows.values()))
 
 
 def label_entry(cell: Cell) -> Entry:
@@ -78,6 +79,15 @@ def missing(cell: Cell) -> Entry:
     if any(run.steps for run in cell.runs):
         return Entry("running" if cell.running else "unfinished")
     return Entry("not run")
+
+
+def metric_names(cells: Sequence[Cell]) -> str:
+    datasets: dict[str, list[str]] = {}
+    for metric, dataset in distinct((cell.row.metric, cell.row.dataset) for cell in cells):
+        datasets.setdefault(metric.replace("_", " "), []).append(dataset)
+    if len(datasets) == 1:
+        return next(iter(datasets))
+    return " and ".join(f"{metric} ({', '.join(own)})" for metric, own in datasets.items())
 
 
 def mark_notes(cells: Sequence[Cell]) -> list[str]:

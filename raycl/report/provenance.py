@@ -20,7 +20,7 @@ def search_table(cells: Sequence[Cell]) -> Table | None:
     ]
     rows = [[label_entry(cell), Entry(cell.column.title), *_search(cell)] for cell in cells]
     note = "Searches see validation data only. The first trial has the defaults. A budget of 0 means no search."
-    return Table("Search budget", cells[0].row.backbone, header, rows, [note, *mark_notes(cells)])
+    return _by_cell("Search budget", cells, header, rows, note)
 
 
 def fingerprint_table(cells: Sequence[Cell]) -> Table:
@@ -43,7 +43,11 @@ def fingerprint_table(cells: Sequence[Cell]) -> Table:
         "names, order and tasks. Seeds are those that finished."
     )
     header = [Heading(name, words=True) for name in names]
-    return Table("Fingerprints", cells[0].row.backbone, header, rows, [note, *mark_notes(cells)])
+    return _by_cell("Fingerprints", cells, header, rows, note)
+
+
+def _by_cell(title: str, cells: Sequence[Cell], header: list[Heading], rows: list[list[Entry]], note: str) -> Table:
+    return Table(title, cells[0].row.backbone, header, rows, [note, *mark_notes(cells)], [[cell] for cell in cells])
 
 
 def describe_values(params: Mapping[str, Any]) -> str:

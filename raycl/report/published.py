@@ -44,7 +44,8 @@ def published_table(cells: Sequence[Cell]) -> Table | None:
         *mark_notes([cell for cell, _ in matches]),
     ]
     rows = [_row(cell, paper) for cell, paper in matches]
-    return Table("Published figures", cells[0].row.backbone, header, rows, distinct(notes))
+    behind = [[cell] for cell, _ in matches]
+    return Table("Published figures", cells[0].row.backbone, header, rows, distinct(notes), behind)
 
 
 def _papers_with(cell: Cell) -> list[dict[str, str]]:

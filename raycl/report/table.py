@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from raycl.report.stored import Cell
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -40,6 +42,8 @@ class Table:
     header: list[Heading]
     rows: list[list[Entry]]
     notes: list[str]
+    cells: list[list[Cell]]
+    """Those behind each row."""
 
     @property
     def caption(self) -> str:

@@ -1,13 +1,13 @@
-"""The tables of figures: accuracy, transfer, forgetting, calibration, novel data and cost."""
+"""The tables of figures: accuracy, transfer, forgetting, calibration and novel data."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from raycl.report import measures
-from raycl.report.grid import PARTIAL, Grid
+from raycl.report.cost import with_cost
+from raycl.report.grid import Grid, metric_names
 from raycl.report.measures import Measure, avg_and_last
 from raycl.report.stored import Cell, counted, distinct
-from raycl.report.table import ABSENT, Entry, Table, three_digits
+from raycl.report.table import Entry, Table
 
 RANKS = "Best in bold, second underlined."
 
@@ -43,22 +43,16 @@ def accuracy_table(cells: Sequence[Cell]) -> Table:
     grid = Grid(cells)
     grid.add_fact("Exemplars", _exemplars)
     grid.add_fact("Seeds", _seeds)
-    notes = [f"Test {_metrics(cells)} in percent; {_spread(cells)}. {RANKS}"]
+    notes = [f"Test {metric_names(cells)} in percent; {_spread(cells)}. {RANKS}"]
     if any(cell.study for cell in cells):
         grid.add_fact("Trials", _trials)
         notes.append("Trials is the search budget that chose a row's settings, on validation data.")
     for column in grid.by_column:
         for measure in avg_and_last(column[0].row.metric):
             grid.add_measure(measure, column)
-    costs = [measures.TRAIN_SECONDS, *[measures.GPU_HOURS] * any(map(measures.GPU_HOURS.mean, cells))]
-    for cost in costs:
-        grid.add_fact(cost.name, partial(_sum, cost, len(grid.by_column)))
-    if devices := _devices(cells):
-        summed = ", summed over the columns" if len(grid.by_column) > 1 else ""
-        notes.append(f"Cost is of one seed{summed}, without the search, on {devices}.")
     if varied := distinct(cell.column.title for cell in cells if len(set(cell.by_seed("stream").values())) > 1):
         notes.append(f"Each seed has its own class order on {'; '.join(varied)}.")
-    return grid.table("Accuracy", notes)
+    return with_cost(grid.table("Accuracy", notes))
 
 
 def further_table(name: str, cells: Sequence[Cell]) -> Table | None:
@@ -73,44 +67,12 @@ def further_table(name: str, cells: Sequence[Cell]) -> Table | None:
     return grid.table(title, [note, f"Figures are {_spread(cells)}. {RANKS}"])
 
 
-def cost_table(cells: Sequence[Cell]) -> Table | None:
-    if not any(cell.finished for cell in cells):
-        return None
-    grid = Grid(cells)
-    costs = [measures.TRAIN_SECONDS, measures.TEST_SECONDS, measures.GPU_HOURS, measures.TRAINABLE, measures.ADDED]
-    for column in grid.by_column:
-        for measure in [avg_and_last(column[0].row.metric)[1], *costs, measures.LATENCY, measures.MEMORY]:
-            grid.add_measure(measure, column)
-    notes = [
-        f"Last is test {_metrics(cells)} in percent. Costs are of one run, as the mean over seeds, on "
-        f"{_devices(cells)}. They include a shared first stage, but neither the search nor encoding stored features.",
-        "Trainable is the most parameters that one task trains, and Added those held at the end. Latency is for one "
-        "image after the last task. Memory is the peak: on a GPU of the run, on a CPU of its whole process.",
-    ]
-    return grid.table("Cost", notes)
-
-
-def _metrics(cells: Sequence[Cell]) -> str:
-    datasets: dict[str, list[str]] = {}
-    for metric, dataset in distinct((cell.row.metric, cell.row.dataset) for cell in cells):
-        datasets.setdefault(metric.replace("_", " "), []).append(dataset)
-    if len(datasets) == 1:
-        return next(iter(datasets))
-    return " and ".join(f"{metric} ({', '.join(own)})" for metric, own in datasets.items())
-
-
 def _spread(cells: Sequence[Cell]) -> str:
     counts = sorted({len(cell.runs) for cell in cells})
     if counts == [1]:
         return "from one seed"
     fewest = f"{counts[0]} to " if len(counts) > 1 else ""
     return f"mean ± sample standard deviation over {fewest}{counted(counts[-1], 'seed')}"
-
-
-def _devices(cells: Sequence[Cell]) -> str:
-    steps = (step for cell in cells for run in cell.finished for step in run.steps)
-    names = distinct(str(step.machine["device"]) for step in steps)
-    return " and ".join(names) + (" (times from different devices do not compare)" if len(names) > 1 else "")
 
 
 def _exemplars(cells: list[Cell]) -> Entry:
@@ -136,10 +98,3 @@ def _seeds(cells: list[Cell]) -> Entry:
 
 def _trials(cells: list[Cell]) -> Entry:
     return Entry(", ".join(distinct(str(len(cell.study.trials) if cell.study else 0) for cell in cells)))
-
-
-def _sum(cost: Measure, columns: int, cells: list[Cell]) -> Entry:
-    means = [mean for cell in cells if (mean := cost.mean(cell)) is not None]
-    if len(means) < columns:
-        return ABSENT  # a sum over fewer columns would look cheap
-    return Entry(three_digits(sum(means)), {"": sum(means)}, PARTIAL if any(cell.partial for cell in cells) else "")

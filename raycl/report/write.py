@@ -17,14 +17,14 @@ def write_report(output: Output, record: SweepRecord) -> None:
     write_results(load_results(output, record), output.sweep(record.name))
 
 
-def write_results(results: Results, folder: Folder, baseline: str | None = None) -> None:
+def write_results(results: Results, folder: Folder, baseline: str | None = None, cost: bool = False) -> None:
     """The three CSV files come first, so that nothing after them can lose them."""
     report, steps = ReportFolder(folder), steps_frame(results)
     report.write("results.csv", to_csv(steps).encode())
     report.write("summary.csv", to_csv(summary_frame(results.record, steps)).encode())
     report.write("trials.csv", to_csv(trials_frame(results.record)).encode())
     try:
-        tables, plots = all_tables(results, baseline), list_plots(results)
+        tables, plots = all_tables(results, baseline, cost), list_plots(results)
         for name, own in tables.items():
             report.write(f"tables/{name}.md", tables_markdown(own).encode())
             report.write(f"tables/{name}.csv", tables_csv(own).encode())

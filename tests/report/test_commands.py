@@ -24,6 +24,11 @@ def test_a_real_run_ends_with_the_whole_report(tmp_path, drawn):
     assert f"{last[1]:.2f} ± 0.00" in done.output
     assert "test is finished: 4 of 4 final runs (12 of 12 task steps)." in raycl("status", folder).output
 
+    assert "Train (s)" not in pd.read_csv(folder / "tables/baseline.csv")
+    assert raycl("report", folder, "--cost").exit_code == 0
+    accuracy, baseline = (pd.read_csv(folder / f"tables/{name}.csv") for name in ("accuracy", "baseline"))
+    assert baseline["Train (s)"].tolist() == accuracy["Train (s)"].tolist()[1:]
+
 
 def test_only_plots_that_changed_are_drawn_again(store, drawn):
     rows = [store.row("a"), store.row("a", tasks=3)]

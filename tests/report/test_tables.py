@@ -124,6 +124,21 @@ def test_cost_sums_the_steps_and_averages_the_seeds(store):
     assert texts(cost, "Last") == texts(accuracy, "Last")
 
 
+def test_every_table_can_show_the_cost_of_the_columns_it_has(store):
+    def row(seconds, extra, **keys):
+        return store.row("Z", lambda *_: {"train_seconds": seconds, "gpu_hours": 0.5, **extra}, **keys)
+
+    rows = [row(1, {"forgetting": 1}, method="zero_shot", **OPENAI), row(20, {}, backbone=OPENAI["backbone"])]
+    results = store.results(*rows)
+    tables = {name: table for name, [table] in all_tables(results, None, cost=True).items()}
+    costs = {name: [[entry.text for entry in row[-2:]] for row in table.rows] for name, table in tables.items()}
+    assert costs["accuracy"] == costs["calibration"] == [["50.0", "6.00"]]
+    assert costs["forgetting"] == [["10.0", "5.00"]]  # the second dataset has no column there
+    assert costs["published"] == [["10.0", "5.00"]] * 2
+    assert costs["fingerprints"] == [["10.0", "5.00"], ["40.0", "1.00"]]
+    assert [tables[name] for name in ("accuracy", "cost")] == [table_of(results, name) for name in ("accuracy", "cost")]
+
+
 @pytest.mark.parametrize(("value", "text"), [(0, "0"), (0.012345, "0.0123"), (9.996, "10.0"), (12345.6, "12,346")])
 def test_three_digits(value, text):
     assert three_digits(value) == text

@@ -1,0 +1,59 @@
+"""What runs cost: a table of its own, and two columns for any other."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from raycl.report import measures
+from raycl.report.grid import PARTIAL, Grid, metric_names
+from raycl.report.measures import Measure, avg_and_last
+from raycl.report.stored import Cell, distinct
+from raycl.report.table import ABSENT, Entry, Heading, Table, three_digits
+
+
+def cost_table(cells: Sequence[Cell]) -> Table | None:
+    if not any(cell.finished for cell in cells):
+        return None
+    grid = Grid(cells)
+    costs = [measures.TRAIN_SECONDS, measures.TEST_SECONDS, measures.GPU_HOURS, measures.TRAINABLE, measures.ADDED]
+    for column in grid.by_column:
+        for measure in [avg_and_last(column[0].row.metric)[1], *costs, measures.LATENCY, measures.MEMORY]:
+            grid.add_measure(measure, column)
+    notes = [
+        f"Last is test {metric_names(cells)} in percent. Costs are of one run, as the mean over seeds, on "
+        f"{_devices(cells)}. They include a shared first stage, but neither the search nor encoding stored features.",
+        "Trainable is the most parameters that one task trains, and Added those held at the end. Latency is for one "
+        "image after the last task. Memory is the peak: on a GPU of the run, on a CPU of its whole process.",
+    ]
+    return grid.table("Cost", notes)
+
+
+def with_cost(table: Table) -> Table:
+    """With training time and any GPU-hours, summed over the datasets and splits that it has across."""
+    if any(heading.name == measures.TRAIN_SECONDS.name for heading in table.header):
+        return table
+    across = {cell.column.title for own in table.cells for cell in own} & {heading.group for heading in table.header}
+    by_row = [[cell for cell in own if not across or cell.column.title in across] for own in table.cells]
+    cells = [cell for own in by_row for cell in own]
+    costs = [measures.TRAIN_SECONDS, *[measures.GPU_HOURS] * any(map(measures.GPU_HOURS.mean, cells))]
+    sums = [[_sum(cost, own, len(across) or 1) for cost in costs] for own in by_row]
+    summed, devices = ", summed over the columns" if len(across) > 1 else "", _devices(cells)
+    note = [f"Cost is of one seed{summed}, without the search, on {devices}."] if devices else []
+    return replace(
+        table,
+        header=[*table.header, *(Heading(cost.name) for cost in costs)],
+        rows=[row + own for row, own in zip(table.rows, sums, strict=True)],
+        notes=[table.notes[0], *note, *table.notes[1:]],
+    )
+
+
+def _sum(cost: Measure, cells: list[Cell], columns: int) -> Entry:
+    means = [mean for cell in cells if (mean := cost.mean(cell)) is not None]
+    if len(means) < columns:
+        return ABSENT  # a sum over fewer columns would look cheap
+    return Entry(three_digits(sum(means)), {"": sum(means)}, PARTIAL if any(cell.partial for cell in cells) else "")
+
+
+def _devices(cells: Sequence[Cell]) -> str:
+    steps = (step for cell in cells for run in cell.finished for step in run.steps)
+    names = distinct(str(step.machine["device"]) for step in steps)
+    return " and ".join(names) + (" (times from different devices do not compare)" if len(names) > 1 else "")
