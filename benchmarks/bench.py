@@ -1,10 +1,12 @@
 """What the benchmarks share."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -63,6 +65,30 @@ def seconds(action: Callable[[], object], repeats: int = 1) -> float:
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+@dataclass
+class Timings:
+    times: list[float] = field(default_factory=list)
+    spent: float = 0
+    """With warming up."""
+
+
+@contextmanager
+def interleaved(owner: object, name: str, baseline: Callable[[], object], repeats: int) -> Iterator[Timings]:
+    """Time `baseline` before each call of `owner.name`. A shared machine's speed drifts by a third within minutes,
+    so a baseline must be spread over the work that it is compared with."""
+    original, timings = getattr(owner, name), Timings()
+
+    def call(*arguments: Any, **keys: Any) -> Any:
+        with torch.random.fork_rng():
+            times = [seconds(baseline) for _ in range(1 + repeats)]
+        timings.times += times[1:]
+        timings.spent += sum(times)
+        return original(*arguments, **keys)
+
+    with mock.patch.object(owner, name, call):
+        yield timings
 
 
 def carry_out(plan: Plan) -> tuple[Schedule, dict[Job, float]]:

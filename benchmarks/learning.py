@@ -1,5 +1,6 @@
 """Savings within runs."""
 
+import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from unittest import mock
 import torch
 from torch import nn
 
-from benchmarks.bench import DEMO, GPUS, Bench, backbone_of, carry_out, machine, method_of, ratio, seconds
+from benchmarks.bench import DEMO, GPUS, Bench, backbone_of, carry_out, interleaved, machine, method_of, ratio, seconds
 from raycl.learning.examples import IMAGE_BATCH, Batch, Examples
 from raycl.methods.base import Method
 from raycl.run.evaluate import evaluating, test_batches
@@ -52,18 +53,18 @@ def clap_run(bench: Bench) -> Iterator[str]:
     task_C = torch.arange(100, device=machine().device) // 10
     optimizer = torch.optim.SGD(layer.parameters(), 1e-3)
 
-    def bare_steps() -> None:
-        for _ in range(20):
-            optimizer.zero_grad()
-            layer(queries, keys, tgt_mask=task_C[:, None] != task_C).square().mean().backward()
-            optimizer.step()
+    def bare_step() -> None:
+        optimizer.zero_grad()
+        layer(queries, keys, tgt_mask=task_C[:, None] != task_C).square().mean().backward()
+        optimizer.step()
 
     methods = [{"name": "clap", "params": {"batch_size": 32, "lr": 1.6e-3}}, "zero_shot"]
     plan = bench.plan(datasets=bench.on_features(tasks=10, train_per_class=200), methods=methods)
     for concept in plan.rows[0].run({}, 0, "test").setting.concepts:  # the baseline was handed its text features too
         backbone_of(plan).embed_prompts(concept.prompts)
-    step = seconds(bare_steps, 3) / 20
-    (clap, took), (zero_shot, _) = carry_out(plan)[1].items()
+    with interleaved(Examples, "shuffled", bare_step, 6) as bare:
+        (clap, took), (zero_shot, _) = carry_out(plan)[1].items()
+    step, took = statistics.fmean(bare.times), took - bare.spent
     yield ratio(AUTHORS_STEPS, took / step, f"bare steps of {1000 * step:.1f} ms", "2")
 
     def inference(run: Run, per_image: bool, built: bool) -> float:

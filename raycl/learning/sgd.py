@@ -1,35 +1,13 @@
-"""SGD, fused. Without momentum it never stores a large matrix's gradient.
-
-A linear layer's weight gradient is a product of two thin factors: the output's gradient and the input. With few
-rows, writing that product out and reading it back takes as long as computing it. So it is added straight into
-the weight.
-"""
+"""SGD, fused."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-_factors: dict[Tensor, list[tuple[Tensor, Tensor]]] = {}
-"""For each matrix whose gradient is being kept as factors, those of the current update."""
-
-
-def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, transposed: bool = False) -> Tensor:
-    """F.linear, by `weight` or its transpose. If that learns, so must the bias or whatever gave `inputs`."""
-    factors = _factors.get(weight)
-    matrix = weight if factors is None else weight.detach()
-    outputs = F.linear(inputs, matrix.T if transposed else matrix, bias)
-    if factors is not None and outputs.requires_grad:
-        outputs.register_hook(lambda gradient: factors.append((inputs, gradient) if transposed else (gradient, inputs)))
-    return outputs
-
-
-class Linear(nn.Linear):
-    def forward(self, inputs: Tensor) -> Tensor:
-        return linear(inputs, self.weight, self.bias)
+from raycl.learning.factored import Factored, learning
 
 
 @contextmanager
@@ -37,22 +15,21 @@ def plain_sgd(parameters: Iterable[Tensor], lr: float, factored: bool) -> Iterat
     """`factored` must be off if anything else reads the gradients, as other workers and loss scaling do."""
     parameters = list(parameters)
     optimizer = torch.optim.SGD(parameters, lr, fused=True)
-    matrices = [parameter for parameter in parameters if parameter.dim() == 2] if factored else []
+    matrices = {parameter: Factored(parameter) for parameter in parameters if factored and parameter.dim() == 2}
 
     @torch.no_grad()
-    def add_factors(*_: object) -> None:
-        # Factors are kept from the first update on, so only while this optimiser is there to apply them.
-        for matrix in matrices:
-            for left, right in _factors.get(matrix, []):
-                matrix.addmm_(left.flatten(0, -2).T, right.flatten(0, -2), alpha=-optimizer.param_groups[0]["lr"])
-            _factors[matrix] = []
+    def descend(*_: object) -> None:
+        learning.update(matrices)  # from the first update on, so only while this optimiser is there to apply them
+        for matrix in matrices.values():
+            matrix.descend(optimizer.param_groups[0]["lr"])
 
-    optimizer.register_step_post_hook(add_factors)
+    optimizer.register_step_post_hook(descend)
     try:
         yield optimizer
     finally:
-        for matrix in matrices:
-            _factors.pop(matrix, None)
+        for parameter, matrix in matrices.items():
+            matrix.settle()
+            learning.pop(parameter, None)
 
 
 def momentum_sgd(parameters: Iterable[Any], lr: float, weight_decay: float) -> torch.optim.SGD:

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from raycl.learning import workers
-from raycl.learning.sgd import momentum_sgd
+from raycl.learning.factored import Linear, learning
+from raycl.learning.sgd import momentum_sgd, plain_sgd
 from tests.pretend_gpu import DEVICE, PretendGpu
 
 
@@ -21,6 +22,31 @@ def test_momentum_starts_from_zero_even_if_loss_scaling_skips_the_first_update(o
     first = 2 + 0.5 * 1
     second = 0.9 * first + 3 + 0.5 * (1 - 0.1 * first)
     assert weight.tolist() == pytest.approx([1 - 0.1 * (first + second)] * 3)
+
+
+@pytest.mark.parametrize(
+    ("updates", "ends_steady"),
+    [("a a a a a", True), ("aa aa aa aa", True), ("a a a a b b b", True), ("a a a a ab ba", False), ("c c c c", False)],
+)
+def test_a_layer_that_keeps_meeting_the_same_inputs_learns_as_under_plain_sgd(updates, ends_steady):
+    """A letter is a use of the layer. `c` has more rows than columns, where the shortcut would cost more."""
+    seen = []
+    for factored in (False, True):
+        torch.manual_seed(0)
+        layer, probe, outputs = Linear(8, 5), torch.randn(2, 8), []
+        inputs = {"a": torch.randn(3, 8), "b": torch.randn(3, 8), "c": torch.randn(9, 8)}
+        with plain_sgd(layer.parameters(), 0.1, factored) as optimizer:
+            for uses in updates.split():
+                optimizer.param_groups[0]["lr"] *= 0.9
+                optimizer.zero_grad()
+                sum(layer(inputs[use][None]).sin().sum() for use in uses).backward()
+                optimizer.step()
+                with torch.no_grad():
+                    outputs.append(layer(probe))
+            assert not factored or bool(learning[layer.weight].steady) == ends_steady
+        seen.append([*outputs, layer.weight, layer.bias])
+    torch.testing.assert_close(*seen)
+    assert not learning
 
 
 @pytest.mark.parametrize("all_used", [True, False])

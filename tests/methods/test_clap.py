@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch.distributions import Normal, kl_divergence
 
 from raycl.errors import InputError
+from raycl.learning import factored
 from raycl.learning.examples import Batch
 from raycl.methods import rehearsal
 from raycl.methods.clap.objective import objective
@@ -184,7 +185,13 @@ def test_what_learns_in_each_phase(backbone, name, settings, first, then):
     method, states = made(name, backbone, **QUICK, **settings), []
     teach_next(method)
     network = method.network
-    teach_next(method, lambda: states.append((network.vga.training, copy.deepcopy(dict(network.named_parameters())))))
+
+    def record():
+        for matrix in factored.learning.values():
+            matrix.settle()
+        states.append((network.vga.training, copy.deepcopy(dict(network.named_parameters()))))
+
+    teach_next(method, record)
     updates = [
         (dropout, {".".join(key.split(".")[:2]) for key in after if not torch.equal(before[key], after[key])})
         for (_, before), (dropout, after) in pairwise(states)

@@ -6,7 +6,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from raycl.learning.sgd import Linear, linear
+from raycl.learning.factored import Linear, linear
 
 FEED_FORWARD_WIDTH = 2048
 
