@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -67,6 +68,12 @@ def seconds(action: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
+def alternating(baseline: Callable[[], object], ours: Callable[[], object], repeats: int) -> tuple[float, float]:
+    """The mean seconds of each. They take turns, since a shared machine's speed drifts by a third within minutes."""
+    theirs, own = zip(*((seconds(baseline), seconds(ours)) for _ in range(repeats)), strict=True)
+    return statistics.fmean(theirs), statistics.fmean(own)
+
+
 @dataclass
 class Timings:
     times: list[float] = field(default_factory=list)
@@ -76,8 +83,7 @@ class Timings:
 
 @contextmanager
 def interleaved(owner: object, name: str, baseline: Callable[[], object], repeats: int) -> Iterator[Timings]:
-    """Time `baseline` before each call of `owner.name`. A shared machine's speed drifts by a third within minutes,
-    so a baseline must be spread over the work that it is compared with."""
+    """Time `baseline` before each call of `owner.name`, for work too long to take turns with."""
     original, timings = getattr(owner, name), Timings()
 
     def call(*arguments: Any, **keys: Any) -> Any:

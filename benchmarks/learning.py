@@ -2,19 +2,16 @@
 
 import statistics
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from unittest import mock
 
 import torch
 from torch import nn
 
-from benchmarks.bench import DEMO, GPUS, Bench, backbone_of, carry_out, interleaved, machine, method_of, ratio, seconds
-from raycl.learning.examples import IMAGE_BATCH, Batch, Examples
+from benchmarks.bench import DEMO, Bench, backbone_of, carry_out, interleaved, machine, method_of, ratio, seconds
+from raycl.learning.examples import Batch, Examples
 from raycl.methods.base import Method
 from raycl.run.evaluate import evaluating, test_batches
-from raycl.run.features import missing_shards
-from raycl.run.learner import next_task, restore, teach
+from raycl.run.learner import restore
 from raycl.run.pools import open_examples
 from raycl.run.spec import Run
 from raycl.store.checkpoints import load_checkpoint
@@ -106,31 +103,6 @@ def branches(bench: Bench) -> Iterator[str]:
         )
 
 
-def prompts(bench: Bench) -> Iterator[str]:
-    """A task of prompt learning, against the same over all 77 token positions."""
-    for name in ("coop", "attriclip"):
-        data = bench.on_features(classes=20, tasks=2, train_per_class=4)
-        run = bench.plan(datasets=data, methods={"name": name, "params": {"epochs": 1}}).rows[0].run({}, 0, "test")
-        ours = seconds(partial(_first_task, run), 2)
-        with mock.patch.object(method_of(run).backbone, "_causal", False):
-            yield f"{name}: " + ratio(seconds(partial(_first_task, run), 2), ours, "s", "2")
-
-
-def encoding(bench: Bench) -> Iterator[str]:
-    """Filling the feature store, against `encode_image` on ready tensors."""
-    for precision in ("fp32", "bf16", "fp16") if GPUS else ("fp32",):
-        data = bench.on_images(classes=100 if GPUS else 2, tasks=1, train_per_class=IMAGE_BATCH, test_per_class=1)
-        plan = bench.plan(datasets=data, methods="ncm", precision=precision)
-        backbone, (encoder, shards) = backbone_of(plan), missing_shards([plan.rows[0].run({}, 0, "test")])[0]
-        images = torch.stack([backbone.preprocess(shards[0].images.image(row)) for row in range(IMAGE_BATCH)])
-        with torch.no_grad():
-            bare = seconds(partial(backbone.encode_images, images.to(backbone.device)), 2) * len(shards)
-        ours = seconds(partial(encoder.encode, shards, replace(machine(), cpus=8) if GPUS else machine()))
-        yield f"{precision}: {sum(map(len, shards)) / ours:.1f} images/s, {100 * bare / ours:.0f}% of bare (target 90%)"
-    if not GPUS:
-        yield "CUDA in fp32, bf16 and fp16: not measured"
-
-
 def early_stopping(bench: Bench) -> Iterator[str]:
     """A 30-trial search of LDA's shrinkage, with and without."""
     found = []
@@ -152,10 +124,4 @@ def _restored(run: Run) -> tuple[Method, Examples]:
     return method, open_examples(run, method.backbone, machine())[1]
 
 
-def _first_task(run: Run) -> None:
-    method, classes = method_of(run), run.setting.stream.sizes[0]
-    train, _ = open_examples(run, method.backbone, machine())
-    teach(method, run.setting.concepts[:classes], next_task(method, classes, train), run.seed)
-
-
-ROWS = (clap_search, clap_run, tsa_mop_search, branches, prompts, encoding, early_stopping)
+ROWS = (clap_search, clap_run, tsa_mop_search, branches, early_stopping)

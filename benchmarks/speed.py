@@ -12,10 +12,10 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import learning, sweeps
+from benchmarks import learning, sweeps, towers
 from benchmarks.bench import Bench
 
-ROWS = {row.__name__: row for row in (*learning.ROWS, *sweeps.ROWS)}
+ROWS = {row.__name__: row for row in (*learning.ROWS, *towers.ROWS, *sweeps.ROWS)}
 
 
 def main() -> None:
