@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,15 @@ import torch
 from hypothesis import settings
 from PIL import Image
 
+from raycl.backbone import model
+
 # Kept between test runs, so that the demo backbone is trained once.
 os.environ["RAYCL_CACHE"] = str(Path(__file__).parents[1] / ".test_cache")
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 torch.set_num_threads(1)
+# No backbone is evicted, so the one in a fixture stays the one that runs use.
+model._loaded = cache(model._loaded.__wrapped__)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -5,6 +5,7 @@ publish a file whose path matches `before`, and at least `stored` files match th
 file's bytes are written under a temporary name. With `delay`, it strikes that many seconds later instead.
 """
 
+import gc
 import glob
 import json
 import os
@@ -42,3 +43,4 @@ def watch(event, arguments):
 
 if "RAYCL_TEST_FAULTS" in os.environ:
     sys.addaudithook(watch)
+    gc.set_threshold(100_000)  # these tests' time goes into imports, and a fifth of that into collecting
