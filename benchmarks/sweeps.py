@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import psutil
 import yaml
 
-from benchmarks.bench import Bench, ratio, seconds
+from benchmarks.bench import GPUS, Bench, ratio, seconds
 
 
 def overhead(bench: Bench) -> Iterator[str]:
@@ -17,15 +17,7 @@ def overhead(bench: Bench) -> Iterator[str]:
 
     def sweep(runs: int) -> tuple[float, float]:
         keys = {"backbone": "demo-digits", "datasets": {"name": "digits", "tasks": 10}, "methods": "ncm"}
-        file = bench.scratch / "sweep.yaml"
-        file.write_text(yaml.safe_dump(keys | {"output": str(bench.scratch / str(runs)), "seeds": list(range(runs))}))
-        start, peak = time.perf_counter(), 0
-        driver = psutil.Popen([sys.executable, "-m", "raycl.sweep", str(file)], stdout=subprocess.DEVNULL)
-        while driver.poll() is None:
-            peak = max(peak, driver.memory_info().rss)
-            time.sleep(0.2)
-        assert driver.returncode == 0
-        return time.perf_counter() - start, peak / 2**20
+        return _submit(bench, str(runs), **keys, seeds=list(range(runs)))
 
     def python(*arguments: str) -> float:
         return seconds(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), 3)
@@ -39,4 +31,27 @@ def overhead(bench: Bench) -> Iterator[str]:
     yield "1,000 runs to 100: " + ratio(large_mb, small_mb, "MB in the driver", "at most 1.5")
 
 
-ROWS = (overhead,)
+def packing(bench: Bench) -> Iterator[str]:
+    """CLAP runs on stored features side by side, against each with a whole GPU or every core."""
+    keys = {"backbone": bench.backbone, "methods": "clap", "seeds": list(range(4))}
+    keys["datasets"] = bench.on_features(classes=100 if GPUS else 30, tasks=3, train_per_class=200)
+    alone = _submit(bench, "alone", **keys, resources={"gpus": 1} if GPUS else {"cpus": os.cpu_count()})[0]
+    yield ratio(alone, _submit(bench, "packed", **keys)[0], "s for 4 runs, start-up included", "none")
+    if not GPUS:
+        yield "sharing a GPU: not measured"
+
+
+def _submit(bench: Bench, output: str, **keys: object) -> tuple[float, float]:
+    """A sweep's seconds, and its driver's peak memory in MB."""
+    file = bench.scratch / "sweep.yaml"
+    file.write_text(yaml.safe_dump(keys | {"output": str(bench.scratch / output)}))
+    start, peak = time.perf_counter(), 0
+    driver = psutil.Popen([sys.executable, "-m", "raycl.sweep", str(file)], stdout=subprocess.DEVNULL)
+    while driver.poll() is None:
+        peak = max(peak, driver.memory_info().rss)
+        time.sleep(0.2)
+    assert driver.returncode == 0
+    return time.perf_counter() - start, peak / 2**20
+
+
+ROWS = (overhead, packing)

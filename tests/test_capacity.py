@@ -1,10 +1,12 @@
 """What each run asks of a cluster."""
 
 import pytest
+import torch
 
 from raycl.errors import InputError
 from raycl.sweep.capacity import Capacity, Demand, Nodes
-from tests.support import plan_of
+from raycl.sweep.schedule import Schedule
+from tests.support import plan_of, raycl, write_sweep
 
 LAPTOP = [Nodes(cpus=8, gpus=0, count=1)]
 CLOUD = [Nodes(cpus=0, gpus=0, count=1), Nodes(cpus=4, gpus=1, count=8)]
@@ -33,6 +35,20 @@ def test_cores_are_divided_and_never_oversubscribed(parallel, cpus, tmp_path):
     capacity, [demand, *_] = demands(tmp_path, LAPTOP, parallel)
     assert demand == Demand("trial", 1, cpus, 0)
     assert not capacity.fits([demand] * (8 // cpus + 1))
+
+
+@pytest.mark.parametrize("nodes", [LAPTOP, CLOUD])
+def test_compile_reaches_runs_and_encoding(nodes, tmp_path):
+    capacity, runs = demands(tmp_path, nodes, resources={"compile": True})
+    assert [demand.compiled for demand in (*runs, capacity.encoding())] == [True] * 4
+
+
+def test_a_compiled_run_says_so_and_is_the_same_run(tmp_path):
+    file, graphs = write_sweep(tmp_path, methods="ncm", resources={"compile": True, "cpus": 1}), []
+    with torch.compiler.set_stance(force_backend=lambda graph, _: graphs.append(graph) or graph):
+        assert "on cpu (compiled)." in raycl("run", file).output
+    assert graphs
+    assert not Schedule(plan_of(tmp_path / "out", methods="ncm")).unfinished
 
 
 def test_finals_and_trials_have_their_own_executors(tmp_path):

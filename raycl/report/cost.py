@@ -55,5 +55,7 @@ def _sum(cost: Measure, cells: list[Cell], columns: int) -> Entry:
 
 def _devices(cells: Sequence[Cell]) -> str:
     steps = (step for cell in cells for run in cell.finished for step in run.steps)
-    names = distinct(str(step.machine["device"]) for step in steps)
+    names = distinct(
+        f"{step.machine['device']}{' (compiled)' if step.machine.get('compiled') else ''}" for step in steps
+    )
     return " and ".join(names) + (" (times from different devices do not compare)" if len(names) > 1 else "")
