@@ -4,6 +4,7 @@ import copy
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raycl.learning.factored import Linear, linear
@@ -26,17 +27,16 @@ class Attention(nn.Module):
 
     def forward(self, text_GCD: Tensor, context_GND: Tensor, apart_CN: Tensor | None = None) -> Tensor:
         """`apart_CN` is true where attention is forbidden."""
-        keys_GND, values_GND = self.scale * self.key(context_GND), self.value(context_GND)
+        keys_GND, values_GND = self.key(context_GND), self.value(context_GND)
         if apart_CN is None and self.heads * context_GND.shape[1] < text_GCD.shape[1]:
-            return self._folded(text_GCD, keys_GND, values_GND)
+            return self._folded(text_GCD, self.scale * keys_GND, values_GND)
         queries, keys, values = (
             part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for part in (self.query(text_GCD), keys_GND, values_GND)
         )
-        scores_GHCN = queries @ keys.mT
-        if apart_CN is not None:
-            scores_GHCN = scores_GHCN.masked_fill(apart_CN, -torch.inf)
-        return self.out((self.dropout(scores_GHCN.softmax(-1)) @ values).transpose(1, 2).flatten(2))
+        allowed_CN, dropout = None if apart_CN is None else ~apart_CN, self.dropout.p if self.training else 0.0
+        mixed = F.scaled_dot_product_attention(queries, keys, values, allowed_CN, dropout)
+        return self.out(mixed.transpose(1, 2).flatten(2))
 
     def _folded(self, text_GCD: Tensor, keys_GND: Tensor, values_GND: Tensor) -> Tensor:
         """The same products in another order, for a context with fewer vectors than there are classes:
