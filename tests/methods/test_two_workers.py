@@ -14,6 +14,8 @@ from tests.methods.contract import CASES
 from tests.support import finish, run_of, state_of
 
 EVERY_METHOD = "test_two_workers_learn_what_one_does"
+SENSITIVE = {"clap_attriclip-small": 5e-4}
+"""Even on one worker, changing the last bit of its text features moves its prompts by 2e-5."""
 
 
 @contextmanager
@@ -76,7 +78,7 @@ def test_two_workers_learn_what_one_does(case, by_two, tmp_path, awkward_digits)
     ours, theirs = state_of(two), state_of(one)
     for name in [name for name in theirs if name.endswith("factor_KRD")]:  # a factor is unique only as a product
         ours[name], theirs[name] = (state[name].mT @ state[name] for state in (ours, theirs))
-    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=3e-5)
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=SENSITIVE.get(case, 1e-5))
     assert [step.metrics["accuracy"] for step in finish(two)] == [step.metrics["accuracy"] for step in steps]
 
 
