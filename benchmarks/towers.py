@@ -29,18 +29,20 @@ def prompts(bench: Bench) -> Iterator[str]:
     def for_each_image(learner: AttriClipPrompts, prepared: Tensor) -> Texts:
         return lambda image_BD: learner._encode_selections(prepared, learner.select(image_BD))
 
-    def plainly(run: Run) -> None:
+    def plainly(run: Run, backbone: Backbone) -> None:
         with (
-            mock.patch.object(method_of(run).backbone, "_causal", False),
+            mock.patch.object(backbone, "_causal", False),
             mock.patch.object(AttriClipPrompts, "texts", for_each_image),
         ):
             _first_task(run)
 
     for name in ("coop", "attriclip"):
         data = bench.on_features(classes=20, tasks=2, train_per_class=4)
-        run = bench.plan(datasets=data, methods={"name": name, "params": {"epochs": 1}}).rows[0].run({}, 0, "test")
+        plan = bench.plan(datasets=data, methods={"name": name, "params": {"epochs": 1}})
+        run = plan.rows[0].run({}, 0, "test")
         _first_task(run)
-        yield f"{name}: " + ratio(*alternating(partial(plainly, run), partial(_first_task, run), 3), "s", "2")
+        times = alternating(partial(plainly, run, backbone_of(plan)), partial(_first_task, run), 3)
+        yield f"{name}: " + ratio(*times, "s", "2")
 
 
 def encoding(bench: Bench) -> Iterator[str]:
