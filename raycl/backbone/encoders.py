@@ -1,16 +1,18 @@
 """The two halves of a backbone, as every loader hands them over. N, C: texts, L: length, G: openings, W: width."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from raycl.backbone.causal import encode_packed, encode_short, is_causal
+from raycl.backbone.fast import PlainViT
+from raycl.backbone.outputs import BLOCK, FEATURES, UNPROJECTED
 from raycl.backbone.preprocessing import Transform, height_width, normaliser, transform
 from raycl.backbone.spec import Preprocess
 from raycl.backbone.tower import Edit, Tower
@@ -24,10 +26,12 @@ class ImageEncoder:
     preprocess: Transform
     normalise: Transform
     """The end of `preprocess`, for an image that a random crop has already brought to `image_size`."""
+    plain_vit: PlainViT | None = None
+    """The tower's parts, if it is of the kind that the fast path computes."""
 
     @classmethod
-    def of(cls, module: nn.Module, preprocess: Preprocess) -> Self:
-        return cls(module, height_width(preprocess.crop), transform(preprocess), normaliser(preprocess))
+    def of(cls, module: nn.Module, preprocess: Preprocess, plain_vit: PlainViT | None = None) -> Self:
+        return cls(module, height_width(preprocess.crop), transform(preprocess), normaliser(preprocess), plain_vit)
 
     @cached_property
     def tower(self) -> Tower:
@@ -46,11 +50,29 @@ class ImageEncoder:
         """The name and value of the matrix in which open_clip's own ViT ends."""
         return next((own for own in self.module.named_parameters() if own[0] in ("proj", "visual.proj")), None)
 
-    def encode_unprojected(self, images: Tensor) -> Tensor:
-        if self.projection is None:
-            return self.module(images)
-        name, matrix = self.projection
-        return torch.func.functional_call(self.module, {name: torch.eye(len(matrix), device=matrix.device)}, images)
+    @cached_property
+    def has_class_token(self) -> bool:
+        return any(name.endswith(("class_embedding", "cls_token")) for name, _ in self.module.named_parameters())
+
+    def encode_outputs(self, images: Tensor, names: Collection[str]) -> dict[str, Tensor]:
+        """The named outputs, from one pass. A block's is its class token, or the mean token if the tower has none."""
+        kept: dict[str, Tensor] = {}
+
+        def keep(name: str, tokens_BLW: Tensor) -> Tensor:
+            kept[name] = tokens_BLW[:, 0].clone() if self.has_class_token else tokens_BLW.mean(1)
+            return tokens_BLW
+
+        blocks = [name for name in names if name.startswith(BLOCK)]
+        edits = [Edit("output", int(name.removeprefix(BLOCK)) - 1, partial(keep, name)) for name in blocks]
+        with self.tower.edited(edits) if edits else nullcontext():
+            if self.projection is None or UNPROJECTED not in names:
+                kept[FEATURES] = kept[UNPROJECTED] = self.module(images)
+            else:
+                path, matrix = self.projection
+                identity = torch.eye(len(matrix), device=matrix.device)
+                kept[UNPROJECTED] = torch.func.functional_call(self.module, {path: identity}, images)
+                kept[FEATURES] = kept[UNPROJECTED] @ matrix
+        return {name: kept[name] for name in names}
 
 
 class TextEncoder:

@@ -1,9 +1,9 @@
 """A loaded, frozen backbone."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import torch
@@ -11,6 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raycl.backbone.encoders import ImageEncoder, TextEncoder
+from raycl.backbone.fast import FastTower
+from raycl.backbone.outputs import Layout, Outputs, output_of, view_name
 from raycl.backbone.preprocessing import Transform
 from raycl.backbone.spec import BackboneInfo, Precision
 from raycl.backbone.tower import Edit, Tower
@@ -20,7 +22,6 @@ from raycl.errors import InputError
 log = logging.getLogger(__name__)
 
 HALF = {"bf16": torch.bfloat16, "fp16": torch.float16}
-UNPROJECTED = "unprojected"
 
 
 class Backbone:
@@ -32,6 +33,7 @@ class Backbone:
         self.model: Any = encoders.model.to(device).eval().requires_grad_(False)
         self._image, self.text = encoders.image, encoders.text
         self.width, self.scale = weights.width, encoders.scale
+        self.compiled = False
         self.image_passes = 0
         """How many images have gone through an image tower in this process."""
         self._embedded: dict[tuple[str, ...], Tensor] = {}
@@ -73,22 +75,39 @@ class Backbone:
         with self._autocast():
             return self.image.encode(images, edits, tower).float()
 
-    def encode_view(self, images: Tensor, view: str) -> Tensor:
-        """What the feature store holds for a view: `plain`, `flipped`, or `unprojected`, before `projection`."""
-        if view != UNPROJECTED:
-            return self.encode_images(images.flip(-1) if view == "flipped" else images)
+    def layout(self, outputs: Outputs) -> Layout:
+        unprojected_width = len(self.projection) if outputs.unprojected else 0
+        return Layout(outputs, self.width, unprojected_width, self.image_tower.width if outputs.blocks else 0)
+
+    def encode_outputs(self, images: Tensor, names: Collection[str]) -> dict[str, Tensor]:
+        """The frozen tower's outputs of these names, from one pass without gradients."""
         self.image_passes += len(images)
-        with self._autocast():
-            return self.image.encode_unprojected(images).float()
+        # Switching oneDNN off asks for the library's own operations, as counting FLOPs and tracing do.
+        fast = self._fast_tower if torch.backends.mkldnn.enabled else None
+        with torch.no_grad(), self._autocast(), fast.installed() if fast else nullcontext():
+            parts = images.split(fast.batch_size) if fast else [images]
+            encoded = [self.image.encode_outputs(part, names) for part in parts]
+        return {name: torch.cat([part[name] for part in encoded]).float() for name in names}
+
+    @cached_property
+    def _fast_tower(self) -> FastTower | None:
+        if self.device.type != "cpu" or self.compiled or self.image.plain_vit is None:
+            return None
+        return FastTower(self.image.plain_vit, HALF.get(self.precision, torch.float32))
+
+    def encode_joined(self, images: Tensor, outputs: Outputs) -> Tensor:
+        """The outputs side by side, as `layout` describes them."""
+        encoded = self.encode_outputs(images, outputs.names)
+        return torch.cat([encoded[name] for name in outputs.names], dim=1)
 
     def encode_views(self, images: Tensor, views: Sequence[str]) -> dict[str, Tensor]:
-        """Each of these views. The plain one follows from the unprojected one without another pass."""
-        shared = {"plain", UNPROJECTED} <= set(views)
-        features = {view: self.encode_view(images, view) for view in views if not (shared and view == "plain")}
-        if shared:
-            with self._autocast():
-                features["plain"] = (features[UNPROJECTED] @ self.projection).float()
-        return features
+        """What the feature store holds under these names: one pass for plain images, and one for flipped ones."""
+        encoded = {}
+        for flipped in (False, True):
+            if names := [name for name, side in map(output_of, views) if side == flipped]:
+                outputs = self.encode_outputs(images.flip(-1) if flipped else images, names)
+                encoded |= {view_name(name, flipped): values for name, values in outputs.items()}
+        return encoded
 
     @property
     def projection(self) -> Tensor:
@@ -155,4 +174,5 @@ def _loaded(weights: BackboneInfo, device: torch.device, precision: Precision, c
     backbone = Backbone(weights, device, precision)
     if compiled:
         backbone.image_tower.compile()
+        backbone.compiled = True
     return backbone

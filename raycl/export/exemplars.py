@@ -31,7 +31,7 @@ class ExemplarFormat:
         needs, augmentation = method.needs(method.settings), method.augmentation
         varied = needs.features and needs.augmented
         images = needs.images or (varied and augmentation.crop is not None)
-        views = (needs.view, "flipped")[: needs.features + (varied and augmentation.flip and not augmentation.crop)]
+        views = ("plain", "flipped")[: needs.features + (varied and augmentation.flip and not augmentation.crop)]
         stage = cls.of(method.stage) if method.stage else cls(False, ())
         return cls(images or stage.images, max(views, stage.views, key=len))
 

@@ -22,9 +22,9 @@ from raycl.export.exemplars import ExemplarFormat, Exemplars, compact, memories
 from raycl.export.manifest import FILE, Manifest
 from raycl.export.model import choose_device, restore_version
 from raycl.export.towers import copy_backbone
-from raycl.methods.base import ClassText, Method
+from raycl.methods.base import ClassText, Method, layout_of
 from raycl.methods.plugins import Plugin
-from raycl.run.features import Encoder
+from raycl.run.features import Encoder, views_of
 from raycl.run.learner import build
 from raycl.run.machine import Machine
 from raycl.run.spec import RunSpec
@@ -177,12 +177,13 @@ def _exemplars(method: Method, train: Split, run: Folder) -> Exemplars:
     labels = torch.tensor(train.labels)[rows]
     if form.images:
         return Exemplars.of_images(labels, rows, train.image)
+    views = views_of(layout_of(method).outputs, flips="flipped" in form.views)
     encoder = Encoder(backbone.weights, backbone.precision, Output(run.parent.parent.parent))
     if encoder.output.run(run.name).folder == run:
-        return Exemplars(labels, encoder.read(train, form.views, Machine(backbone.device))[:, rows])
+        return Exemplars(labels, encoder.read(train, views, Machine(backbone.device))[:, rows])
     with TemporaryDirectory(dir=cache_folder()) as scratch:  # the run was copied out of its store
         encoder = Encoder(backbone.weights, backbone.precision, Output(Folder.at(scratch)))
-        return Exemplars(labels, encoder.read(train.take(rows.numpy()), form.views, Machine(backbone.device)))
+        return Exemplars(labels, encoder.read(train.take(rows.numpy()), views, Machine(backbone.device)))
 
 
 def _write_plugin(plugin: Plugin, folder: Folder) -> str:

@@ -20,7 +20,7 @@ from raycl.export.manifest import Manifest
 from raycl.export.model import choose_device, open_method
 from raycl.learning.examples import Batch, Pool
 from raycl.learning.loading import ImageLoader
-from raycl.methods.base import ClassText, Method
+from raycl.methods.base import ClassText, Method, layout_of
 from raycl.run.evaluate import evaluating
 from raycl.run.learner import next_task, teach
 from raycl.store.checkpoints import get_tensors, put_tensors
@@ -86,15 +86,13 @@ def _pool(method: Method, old: Exemplars | None, new: Split) -> Pool:
         return old.image(row) if row < first_new else new.image(row - first_new)
 
     def encode(view: str) -> Callable[[Batch], Tensor]:
-        return lambda batch: backbone.encode_view(batch.images, view)
+        outputs = layout_of(method).outputs
+        return lambda batch: backbone.encode_joined(
+            batch.images.flip(-1) if view == "flipped" else batch.images, outputs
+        )
 
     labels = torch.cat([old.labels, torch.tensor(new.labels)])
-    pool = Pool(
-        labels,
-        backbone.device,
-        loader=ImageLoader(image, backbone, view=method.needs(method.settings).view),
-        prefetch=True,
-    )
+    pool = Pool(labels, backbone.device, loader=ImageLoader(image, backbone), prefetch=True, layout=layout_of(method))
     if not form.views:
         return pool
     stored = [] if old.features_VND is None else [old.features_VND.to(backbone.device)]

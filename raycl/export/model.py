@@ -20,7 +20,7 @@ from raycl.export.manifest import Manifest, local_folder
 from raycl.export.towers import open_backbone
 from raycl.learning.examples import Examples, Pool
 from raycl.learning.loading import ImageLoader
-from raycl.methods.base import ClassText, Method
+from raycl.methods.base import ClassText, Method, layout_of
 from raycl.methods.plugins import Plugin
 from raycl.run.evaluate import evaluating, summarise
 from raycl.run.learner import build, restore
@@ -68,9 +68,9 @@ class Model:
         if not pictures:
             return []
         backbone, classes = self._method.backbone, self.classes[labels]
-        view = self._method.needs(self._method.settings).view
-        loader = ImageLoader(lambda row: _open(pictures[row], row), backbone, view=view)
-        examples = Examples(Pool(None, backbone.device, loader=loader, prefetch=True), torch.arange(len(pictures)))
+        loader = ImageLoader(lambda row: _open(pictures[row], row), backbone)
+        pool = Pool(None, backbone.device, loader=loader, prefetch=True, layout=layout_of(self._method))
+        examples = Examples(pool, torch.arange(len(pictures)))
         with _one_at_a_time, evaluating(self._method):
             outcome = examples.map(lambda batch: summarise(self._predictor(batch)[:, labels])).tolist()
         return [Prediction(classes[int(label)], confidence, -total) for label, confidence, total in outcome]

@@ -7,12 +7,14 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from raycl.backbone.outputs import Layout
 from raycl.learning import pulse, workers
 from raycl.learning.loading import PLAIN, Augmentation, Crop, ImageLoader
 from raycl.learning.memo import Memo
 
 IMAGE_BATCH, FEATURE_BATCH = 128, 1024
 """Batch sizes where nothing is learned."""
+ONLY_FEATURES = Layout()
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +25,13 @@ class Pool:
     """None for the examples that a method is scored on."""
     device: torch.device
     features_VND: Tensor | None = None
-    """Frozen features of the plain view and, if V is 2, the flipped one. A large set lies on the host."""
+    """The frozen tower's outputs for plain images and, if V is 2, flipped ones. A large set lies on the host."""
     loader: ImageLoader | None = None
     prefetch: bool = False
     """Whether the method reads the images of every batch, so that they are worth loading ahead."""
     memo: Memo | None = None
+    layout: Layout = ONLY_FEATURES
+    """Which outputs the last dimension of `features_VND` holds."""
 
     @property
     def labels(self) -> Tensor:
@@ -81,17 +85,31 @@ class Batch:
         flipped = self.flipped.to(self.pool.device, non_blocking=True)
         return torch.where(flipped[:, None, None, None], self.loaded.flip(-1), self.loaded)
 
-    @cached_property
+    @property
     def features(self) -> Tensor:
-        """The frozen tower's unnormalised features of `images`, from the store if it has that view."""
+        """The frozen tower's unnormalised features of `images`."""
+        return self.pool.layout.features(self.outputs)
+
+    @property
+    def unprojected(self) -> Tensor:
+        """The features before `backbone.projection`, for a method with `Needs(unprojected=True)`."""
+        return self.pool.layout.unprojected(self.outputs)
+
+    @property
+    def blocks(self) -> Tensor:
+        """The class token after each of `Needs.blocks`, before any norm. Of shape (batch, blocks, width)."""
+        return self.pool.layout.blocks(self.outputs)
+
+    @cached_property
+    def outputs(self) -> Tensor:
+        """All that the method reads of the frozen tower, side by side, from the store if it has that view."""
         stored_VND = self.pool.features_VND
         if stored_VND is not None and not self.crop and (self.flipped is None or len(stored_VND) == 2):
             index = self.rows if self.flipped is None else self.rows + self.flipped * stored_VND.shape[1]
             features_BD = stored_VND.flatten(0, 1)[index.to(stored_VND.device, non_blocking=True)]
             return features_BD.to(self.pool.device, non_blocking=True)
         assert self.pool.loader, "these examples have no images"
-        with torch.no_grad():
-            return self.pool.loader.backbone.encode_view(self.images, self.pool.loader.view)
+        return self.pool.loader.backbone.encode_joined(self.images, self.pool.layout.outputs)
 
     def __getitem__(self, positions: Tensor) -> "Batch":
         """The examples at these positions, which are on the CPU."""
@@ -143,12 +161,24 @@ class Examples:
         """On the CPU."""
         return self.pool.labels[self.rows]
 
-    @cached_property
+    @property
     def features(self) -> Tensor:
-        """The frozen tower's unnormalised features of the plain view."""
+        """The frozen tower's unnormalised features of the plain images."""
+        return self.pool.layout.features(self.outputs)
+
+    @property
+    def unprojected(self) -> Tensor:
+        return self.pool.layout.unprojected(self.outputs)
+
+    @property
+    def blocks(self) -> Tensor:
+        return self.pool.layout.blocks(self.outputs)
+
+    @cached_property
+    def outputs(self) -> Tensor:
         if self.pool.features_VND is not None:
             return self.pool.features_VND[0][self.rows].to(self.pool.device)
-        return self.map(lambda batch: batch.features)
+        return self.map(lambda batch: batch.outputs)
 
     def of_classes(self, classes: range) -> "Examples":
         return self[(self.labels >= classes.start) & (self.labels < classes.stop)]

@@ -46,8 +46,6 @@ class ImageLoader:
     image: Callable[[int], Image]
     backbone: Backbone
     processes: int = 0
-    view: str = "plain"
-    """In which a batch's `features` are encoded, where the store has none."""
 
     def batches(self, draws: Sequence[Sequence[Draw]], crop: Crop | None = None) -> Iterator[Tensor]:
         """A batch of preprocessed images on the backbone's device, for each list of draws."""

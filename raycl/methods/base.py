@@ -9,7 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from raycl.backbone.model import UNPROJECTED, Backbone
+from raycl.backbone.model import Backbone
+from raycl.backbone.outputs import Layout, Outputs
 from raycl.backbone.spec import BackboneInfo
 from raycl.data.supplied import Supply
 from raycl.errors import InputError, located
@@ -54,12 +55,18 @@ class Needs:
     through_text: bool = False
     """Whether gradients pass through the text tower, for which `gpus: auto` gives it a whole GPU."""
     unprojected: bool = False
-    """Whether its `features` are those before `backbone.projection`. They are stored for plain images alone."""
+    """Whether it reads `batch.unprojected`, the features before `backbone.projection`."""
+    blocks: tuple[int, ...] = ()
+    """The blocks whose class tokens it reads as `batch.blocks`. They count from 1, or back from -1, the last."""
 
-    @property
-    def view(self) -> str:
-        """The features of an image that is not augmented."""
-        return UNPROJECTED if self.unprojected else "plain"
+    def outputs(self, weights: BackboneInfo) -> Outputs:
+        blocks = tuple(number if number > 0 else weights.image_blocks + 1 + number for number in self.blocks)
+        if not all(1 <= number <= weights.image_blocks for number in blocks):
+            raise InputError(
+                f"the method reads blocks {', '.join(map(str, self.blocks))} of the image tower, counted from 1, and "
+                f"{weights.label} offers {weights.image_blocks}. Choose other blocks, or another backbone."
+            )
+        return Outputs(self.unprojected, blocks)
 
 
 @dataclass(frozen=True)
@@ -164,6 +171,7 @@ class Method(nn.Module):
                     f"{cls.name} attaches to {needed} or more Transformer blocks of the {tower} tower, and "
                     f"{weights.label} offers {present}. Choose another backbone."
                 )
+        needs.outputs(weights)
         for name, supply in cls.supplies(settings).items():
             if getattr(settings, name) is None:
                 raise InputError(f"{cls.name} needs {supply.what}. Give its path here.", f"params.{name}")
@@ -295,6 +303,11 @@ class Method(nn.Module):
                 owners[owner].register_buffer(name, values.to(self.backbone.device, copy=True))
         self.load_state_dict(state)
         _keep_rows_on_host(self)
+
+
+def layout_of(method: Method) -> Layout:
+    """Where the frozen tower's outputs lie in the pools that `method` reads."""
+    return method.backbone.layout(method.needs(method.settings).outputs(method.backbone.weights))
 
 
 def construct(

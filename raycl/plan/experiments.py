@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from raycl.backbone.outputs import Outputs
 from raycl.backbone.spec import BackboneInfo
 from raycl.errors import InputError, located
 from raycl.methods.plugins import Plugin
@@ -70,9 +71,9 @@ class Experiment:
                 f"{method.name} runs the image tower, and {self.column.label} holds only features. "
                 "Give the dataset's images, or remove this method."
             )
-        if stream.feature_width and method.needs(settings).unprojected:
+        if stream.feature_width and method.needs(settings).outputs(self.weights) != Outputs():
             raise InputError(
-                f"{method.name} reads features from before the image tower's projection, which cannot be recovered "
+                f"{method.name} reads the image tower's inner outputs, which cannot be recovered "
                 f"from those that {self.column.label} holds. Give the dataset's images, or remove this method."
             )
         method.check(settings, self.weights, stream.sizes)

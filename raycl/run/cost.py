@@ -125,9 +125,11 @@ def flops_per_image(method: Method, train: Examples) -> int:
 def _countable() -> Iterator[None]:
     """Switch off the fused and compiled kernels, some of which torch's counter does not know."""
     fast = torch.backends.mha.get_fastpath_enabled()
+    onednn, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False  # type: ignore[assignment]
     torch.backends.mha.set_fastpath_enabled(False)
     try:
         with sdpa_kernel(SDPBackend.MATH), torch.compiler.set_stance("force_eager"):
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(fast)
+        torch.backends.mkldnn.enabled = onednn

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import torch
 
+from raycl.backbone.outputs import FEATURES, UNPROJECTED, Outputs, output_of, view_name
 from raycl.backbone.spec import BackboneInfo, Precision
 from raycl.data.dataset import FeatureSource, ImageSource, Split
 from raycl.errors import Damaged
@@ -24,6 +25,9 @@ from raycl.store.output import Output
 log = logging.getLogger(__name__)
 
 SHARD_SIZE = 1024
+
+Views = tuple[tuple[str, ...], ...]
+"""The stored outputs that a run reads: a row for plain images, and perhaps a second for flipped ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,8 @@ class Shard:
         return f"{self._content}-{view}"
 
     def __len__(self) -> int:
-        return len(self.images) * len(self.views)
+        """The passes that encoding it takes: one an image, or two if it needs both plain and flipped views."""
+        return len(self.images) * len({output_of(view)[1] for view in self.views})
 
 
 @dataclass(frozen=True)
@@ -74,33 +79,53 @@ class Encoder:
             encoded: dict[str, list[torch.Tensor]] = {view: [] for view in shard.views}
             for images in islice(batches, len(part)):
                 beat()
-                with torch.no_grad():
-                    for view, features_BD in backbone.encode_views(images, shard.views).items():
-                        encoded[view].append(features_BD)
+                for view, features_BD in backbone.encode_views(images, shard.views).items():
+                    encoded[view].append(features_BD)
             for view, features in encoded.items():
                 self.store.write(shard.key(view), torch.cat(features).cpu().numpy())
             yield len(shard)
 
-    def read(self, split: Split, views: tuple[str, ...], machine: Machine) -> torch.Tensor:
-        """Features of shape (views, examples, width), on the host. An absent or damaged shard is encoded again."""
+    def read(self, split: Split, views: Views, machine: Machine) -> torch.Tensor:
+        """A tensor on the host, with a layer for each row of `views`, whose outputs lie side by side."""
         if isinstance(split.source, FeatureSource):
             return torch.from_numpy(split.source.features(split.rows))[None]
         features_VND, start = torch.empty(0), 0
-        for shard in shards_of(split, views):
-            for index, view in enumerate(views):
-                try:
-                    features_ND = self.store.read(shard.key(view))
-                except (FileNotFoundError, Damaged) as error:
-                    if isinstance(error, Damaged):
-                        log.warning("%s, so it was encoded again.", error)
-                    self.encode([Shard(shard.images, (view,))], machine)
-                    features_ND = self.store.read(shard.key(view))
-                if not len(features_VND):  # only a shard tells the width of unprojected features
-                    features_VND = torch.empty(len(views), len(split), features_ND.shape[1])
-                features_VND[index, start : start + len(features_ND)] = torch.from_numpy(features_ND)
+        for shard in shards_of(split, tuple(dict.fromkeys(chain(*views)))):
+            stored = self._read_shard(shard, machine)
+            for index, row in enumerate(views):
+                joined_ND = torch.from_numpy(np.concatenate([stored[view] for view in row], axis=1))
+                if not len(features_VND):  # only a shard tells the width
+                    features_VND = torch.empty(len(views), len(split), joined_ND.shape[1])
+                features_VND[index, start : start + len(joined_ND)] = joined_ND
             start += len(shard.images)
             beat()
         return features_VND
+
+    def _read_shard(self, shard: Shard, machine: Machine) -> dict[str, np.ndarray]:
+        """Views that are absent or damaged are encoded again, together."""
+        stored = {}
+        for view in shard.views:
+            try:
+                stored[view] = self.store.read(shard.key(view))
+            except FileNotFoundError:
+                pass
+            except Damaged as error:
+                log.warning("%s, so it was encoded again.", error)
+        if absent := tuple(view for view in shard.views if view not in stored):
+            if absent != (FEATURES,) or not self._project(shard, machine):
+                self.encode([Shard(shard.images, absent)], machine)
+            stored |= {view: self.store.read(shard.key(view)) for view in absent}
+        return stored
+
+    def _project(self, shard: Shard, machine: Machine) -> bool:
+        """Store the features that follow from the shard's unprojected ones. False if the store lacks those."""
+        try:
+            unprojected_NW = self.store.read(shard.key(UNPROJECTED))
+        except (FileNotFoundError, Damaged):
+            return False
+        projection_WD = machine.load(self.weights, self.precision).projection.cpu().numpy()
+        self.store.write(shard.key(FEATURES), unprojected_NW @ projection_WD)
+        return True
 
 
 def shards_of(split: Split, views: tuple[str, ...]) -> Iterator[Shard]:
@@ -110,11 +135,13 @@ def shards_of(split: Split, views: tuple[str, ...]) -> Iterator[Shard]:
             yield Shard(split.take(members[start : start + SHARD_SIZE]), views)
 
 
-def training_views(run: Run) -> tuple[str, ...]:
+def views_of(outputs: Outputs, flips: bool) -> Views:
+    return tuple(tuple(view_name(name, flipped) for name in outputs.names) for flipped in (False, True)[: 1 + flips])
+
+
+def training_views(run: Run) -> Views:
     needs = run.needs
-    if not needs.features:
-        return ()
-    return ("plain", "flipped") if needs.augmented and run.values.get("augment") == "flip" else (needs.view,)
+    return views_of(run.outputs, needs.augmented and run.values.get("augment") == "flip") if needs.features else ()
 
 
 def missing_shards(runs: Sequence[Run]) -> list[tuple[Encoder, list[Shard]]]:
@@ -124,14 +151,15 @@ def missing_shards(runs: Sequence[Run]) -> list[tuple[Encoder, list[Shard]]]:
     for run in runs:
         stream = run.inputs.stream
         if (views := training_views(run)) and stream.feature_width is None:
-            wanted.setdefault((Encoder.of(run), stream.train), set()).update(views)
-            wanted.setdefault((Encoder.of(run), stream.test), set()).add(views[0])
+            wanted.setdefault((Encoder.of(run), stream.train), set()).update(*views)
+            wanted.setdefault((Encoder.of(run), stream.test), set()).update(views[0])
     claimed = {encoder.store.folder: encoder.store.keys() for encoder in {encoder for encoder, _ in wanted}}
     missing = []
     for (encoder, split), needed in wanted.items():
         known, shards = claimed[encoder.store.folder], []
         for shard in shards_of(split, ()):
-            if absent := tuple(view for view in sorted(needed) if shard.key(view) not in known):
+            absent = tuple(view for view in sorted(needed) if shard.key(view) not in known)
+            if absent and not (absent == (FEATURES,) and shard.key(UNPROJECTED) in known):  # `read` projects those
                 known.update(map(shard.key, absent))
                 shards.append(Shard(shard.images, absent))
         if shards:

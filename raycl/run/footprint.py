@@ -23,7 +23,7 @@ from raycl.learning.loading import PLAIN, Augmentation, Crop, Draw, ImageLoader
 from raycl.learning.parts import Part, Update
 from raycl.learning.randomness import seeded_everywhere
 from raycl.learning.task import Loss, Task
-from raycl.methods.base import Method
+from raycl.methods.base import Method, layout_of
 from raycl.run.learner import build_for
 from raycl.run.pools import DEVICE_BYTES
 from raycl.run.spec import Run
@@ -98,10 +98,9 @@ class _Training(BaseException):
 
 def _first_update(method: Method, micro_batch: int | None, workers: int, on_images: bool) -> _Training:
     backbone, classes = method.backbone, method.tasks[-1]
-    width = len(backbone.projection) if method.needs(method.settings).unprojected else backbone.width
-    features_VND = torch.empty(2, len(classes), width, device=META)
+    features_VND = torch.empty(2, len(classes), layout_of(method).total_width, device=META)
     loader = _BlankImages(_no_image, backbone) if on_images else None
-    pool = Pool(torch.tensor(classes), META, features_VND, loader, prefetch=on_images)
+    pool = Pool(torch.tensor(classes), META, features_VND, loader, prefetch=on_images, layout=layout_of(method))
     held = [*backbone.model.parameters(), *backbone.model.buffers(), *method.parameters(), *method.buffers()]
 
     class Measured(Task):

@@ -12,7 +12,7 @@ from raycl.backbone.model import Backbone
 from raycl.data.dataset import ImageSource, Split
 from raycl.learning.examples import Examples, Pool
 from raycl.learning.loading import ImageLoader
-from raycl.run.features import Encoder, training_views
+from raycl.run.features import Encoder, Views, training_views
 from raycl.run.machine import Machine
 from raycl.run.spec import Run
 
@@ -27,12 +27,13 @@ def open_examples(run: Run, backbone: Backbone, machine: Machine) -> tuple[Examp
     """The training examples and the scored ones, both with labels. A search trial does not open the test split."""
     stream, views = run.inputs.stream, training_views(run)
 
-    def pool(part: str, split: Split, views: tuple[str, ...]) -> Pool:
+    def pool(part: str, split: Split, views: Views) -> Pool:
         features_VND = _features(run, part, split, views, machine) if views else None
         loader = None
         if isinstance(split.source, ImageSource):
-            loader = ImageLoader(partial(_image, split.source, split.rows), backbone, machine.loaders, run.needs.view)
-        return Pool(torch.tensor(split.labels), machine.device, features_VND, loader, prefetch=run.needs.images)
+            loader = ImageLoader(partial(_image, split.source, split.rows), backbone, machine.loaders)
+        labels, layout = torch.tensor(split.labels), backbone.layout(run.outputs)
+        return Pool(labels, machine.device, features_VND, loader, run.needs.images, layout=layout)
 
     train = pool("train", stream.train, views)
     if run.scored_on == "validation":
@@ -46,7 +47,7 @@ def _image(source: ImageSource, rows: np.ndarray, position: int) -> Image:
     return source.image(int(rows[position]))
 
 
-def _features(run: Run, part: str, split: Split, views: tuple[str, ...], machine: Machine) -> Tensor:
+def _features(run: Run, part: str, split: Split, views: Views, machine: Machine) -> Tensor:
     encoder = Encoder.of(run)
     key = (encoder, run.inputs.stream.key, part, views, machine.device)
     if key not in _resident:

@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from raycl.learning.examples import FEATURE_BATCH, IMAGE_BATCH, Examples, Pool
+from raycl.learning.examples import FEATURE_BATCH, IMAGE_BATCH, Examples
 from raycl.learning.memo import Memo
 from raycl.methods.base import Method
 
@@ -33,7 +33,8 @@ class Scored:
             image, origins = source.loader.image, origin_N.numpy()
             loader = replace(source.loader, image=lambda row: image(int(origins[row])))
         features_VND = None if source.features_VND is None else source.features_VND[:1, origin_N]
-        pool = Pool(None, source.device, features_VND, loader, source.prefetch, Memo(len(examples), source.device))
+        memo = Memo(len(examples), source.device)
+        pool = replace(source, label_N=None, features_VND=features_VND, loader=loader, memo=memo)
         task_N = torch.searchsorted(torch.tensor([task.stop for task in tasks], dtype=torch.long), origin_N, right=True)
         return cls(Examples(pool, shuffle.argsort()), source.labels[origin_N], task_N, origin_N)
 

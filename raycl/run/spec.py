@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from raycl.backbone.outputs import Outputs
 from raycl.backbone.spec import BackboneInfo, Precision
 from raycl.data.prompts import Prompts
 from raycl.data.spec import DatasetSpec, Metric, ScenarioName
@@ -143,6 +144,10 @@ class Run:
     def needs(self) -> Needs:
         """Of this run itself, given its stored first stage."""
         return self.method.needs(self.settings)
+
+    @property
+    def outputs(self) -> Outputs:
+        return self.needs.outputs(self.inputs.weights)
 
     @property
     def reads_images(self) -> bool:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from raycl.backbone.demo import demo_folder
 from raycl.backbone.encoders import Encoders, ImageEncoder, TextEncoder
+from raycl.backbone.loaders import plain_vits
 from raycl.backbone.loaders.files import HUB, LOCAL, download_failed, weight_files, weights_digest
 from raycl.backbone.loaders.timm_models import editable_blocks
 from raycl.backbone.preprocessing import height_width, labelled, normaliser, overridden
@@ -96,11 +97,12 @@ def _encoders(info: BackboneInfo, model: Any, scale: float) -> Encoders:
 
     visual = WithoutTokens(model.visual).eval() if getattr(model.visual, "output_tokens", False) else model.visual
     if info.preprocess:
-        image = ImageEncoder.of(visual, info.preprocess)
+        image = ImageEncoder.of(visual, info.preprocess, plain_vits.of_open_clip(visual))
     else:
         own = PreprocessCfg(**open_clip.get_model_preprocess_cfg(model))
         normalise = normaliser(Preprocess(mean=own.mean, std=own.std))
-        image = ImageEncoder(visual, own.input_size[1:], image_transform_v2(own, is_train=False), normalise)
+        prepare = image_transform_v2(own, is_train=False)
+        image = ImageEncoder(visual, own.input_size[1:], prepare, normalise, plain_vits.of_open_clip(visual))
     return Encoders(model, image, TextEncoder(model, partial(tokenizer, info)), scale)
 
 

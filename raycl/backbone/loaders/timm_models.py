@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import save_model
 
 from raycl.backbone.encoders import Encoders, ImageEncoder
+from raycl.backbone.loaders import plain_vits
 from raycl.backbone.loaders.files import HUB, LOCAL, download_failed, download_repository, weight_files, weights_digest
 from raycl.backbone.preprocessing import height_width, labelled, overridden
 from raycl.backbone.spec import BackboneInfo, BackboneSpec, Preprocess
@@ -68,7 +69,7 @@ def load(info: BackboneInfo) -> Encoders:
         model = _create(source, pretrained=True, **_arguments(config, info.preprocess))
     except OSError as error:  # the few weights that are not on the Hub are downloaded only now
         raise download_failed(name, error, FOLDER_PREFIX) from None
-    return Encoders(model, ImageEncoder.of(model, info.preprocess))
+    return Encoders(model, ImageEncoder.of(model, info.preprocess, plain_vits.of_timm(model)))
 
 
 def outline(info: BackboneInfo) -> Encoders:

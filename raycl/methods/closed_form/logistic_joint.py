@@ -8,8 +8,9 @@ from scipy.optimize import minimize
 from torch import Tensor, nn
 
 from raycl.learning import pulse
+from raycl.learning.examples import Batch, Examples
 from raycl.learning.task import Task
-from raycl.methods.base import Method, Predictor
+from raycl.methods.base import Method, Needs, Predictor
 from raycl.methods.settings import MethodSettings
 
 CURVATURE = 0.2
@@ -71,6 +72,11 @@ class LogisticJoint(Method, name="logistic_joint"):
             10.0, description="The weight of the summed cross-entropy against ½‖W‖², at a total variance of 1."
         )
         iterations: PositiveInt = Field(1000, description="Of L-BFGS after each task, at most.")
+        unprojected: bool = Field(
+            False,
+            description="Whether it probes the features before the image tower's projection, as the CLIP paper does.",
+            exclude_if=lambda unprojected: not unprojected,
+        )
 
     space = {"c": {"low": 0.1, "high": 1000.0, "log": True}}
     scenarios = (*Method.scenarios, "domain")
@@ -79,16 +85,24 @@ class LogisticJoint(Method, name="logistic_joint"):
     settings: Settings
     weight_EC: Tensor
 
+    @classmethod
+    def needs(cls, settings: Settings) -> Needs:
+        return Needs(unprojected=settings.unprojected)
+
+    def probed(self, examples: Examples | Batch) -> Tensor:
+        return examples.unprojected if self.settings.unprojected else examples.features
+
     def setup(self) -> None:
         self.kept = nn.ModuleList()
-        self.register_buffer("weight_EC", torch.zeros(self.backbone.width + 1, 0, dtype=torch.float64))
+        width = len(self.backbone.projection) if self.settings.unprojected else self.backbone.width
+        self.register_buffer("weight_EC", torch.zeros(width + 1, 0, dtype=torch.float64))
 
     def grow(self) -> None:
         self.kept.append(_TaskFeatures())
         self.weight_EC = F.pad(self.weight_EC, (0, len(self.tasks[-1])))
 
     def learn(self, task: Task) -> None:
-        self.kept[-1].features_ND = task.train.features
+        self.kept[-1].features_ND = self.probed(task.train).contiguous()
         self.kept[-1].labels_N = task.train.labels.to(self.backbone.device)
         features_ND = torch.cat([kept.get_buffer("features_ND") for kept in self.kept]).double()
         labels_N = torch.cat([kept.get_buffer("labels_N") for kept in self.kept])
@@ -96,4 +110,4 @@ class LogisticJoint(Method, name="logistic_joint"):
         self.weight_EC = fit_logistic(features_ND, labels_N, self.weight_EC, penalty, self.settings.iterations)
 
     def predictor(self) -> Predictor:
-        return lambda batch: (batch.features.double() @ self.weight_EC[:-1] + self.weight_EC[-1]).float()
+        return lambda batch: (self.probed(batch).double() @ self.weight_EC[:-1] + self.weight_EC[-1]).float()

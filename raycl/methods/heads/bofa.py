@@ -76,7 +76,7 @@ class Bofa(Method, name="bofa"):
         return torch.lerp(F.normalize(self.mean_CW @ self.backbone.projection, dim=-1), text_CD, text_share)
 
     def learn(self, task: Task) -> None:
-        settings, features_NW, original_WD = self.settings, task.train.features, self.backbone.projection
+        settings, features_NW, original_WD = self.settings, task.train.unprojected, self.backbone.projection
         means = [own.mean(0) for own in task.train.per_class(features_NW, task.classes)]
         self.mean_CW = torch.cat([self.mean_CW, torch.stack(means)])
         text_CD = torch.stack([self.backbone.embed_prompts(concept.prompts)[0] for concept in self.concepts])
@@ -89,7 +89,7 @@ class Bofa(Method, name="bofa"):
 
         def loss_of(projection: Callable[[], Tensor]) -> Callable[[Batch], dict[str, Tensor]]:
             def loss(batch: Batch) -> dict[str, Tensor]:
-                logits_BC = F.normalize(batch.features @ projection(), dim=-1) @ prototype_CD.T
+                logits_BC = F.normalize(batch.unprojected @ projection(), dim=-1) @ prototype_CD.T
                 return {"cross_entropy": F.cross_entropy(logits_BC, batch.labels)}
 
             return loss
@@ -122,8 +122,8 @@ class Bofa(Method, name="bofa"):
         prototype_CD, head = self.prototypes(self.text_features(), self.text_share), self.discriminant.linear()
 
         def predict(batch: Batch) -> Tensor:
-            cosine_BC = F.normalize(batch.features @ self.fused_WD, dim=-1) @ prototype_CD.T
-            gaussian_BC = F.linear(F.normalize(batch.features, dim=-1), *head)
+            cosine_BC = F.normalize(batch.unprojected @ self.fused_WD, dim=-1) @ prototype_CD.T
+            gaussian_BC = F.linear(F.normalize(batch.unprojected, dim=-1), *head)
             return 10 * torch.lerp(cosine_BC, gaussian_BC, self.settings.gaussian_share)
 
         return predict

@@ -129,7 +129,7 @@ class Engine(Method, name="engine"):
     def learn(self, task: Task) -> None:
         settings, old, seen, device = self.settings, task.classes.start, task.classes.stop, self.backbone.device
         self.add_contrasts(task)
-        features_ND = task.train.features @ self.backbone.projection
+        features_ND = task.train.features
         noisy_ND = self.noisy_features(task.train) if settings.noise_weight else features_ND
         name_CD = self.embed([TRAINING_TEMPLATE.format(concept.name) for concept in self.concepts])
         contrast_CCD = F.normalize(self.contrasts(), dim=-1)
@@ -161,22 +161,22 @@ class Engine(Method, name="engine"):
         )
         means = [own.mean(0) for own in task.train.per_class(features_ND, task.classes)]
         self.mean_CD[old:] = torch.stack(means)
-        self.discriminant.update(task, task.train.features)
+        self.discriminant.update(task, task.train.unprojected)
 
     def predictor(self) -> Predictor:
-        settings, projection, (weight_CW, bias_C) = self.settings, self.backbone.projection, self.discriminant.linear()
+        settings, (weight_CW, bias_C) = self.settings, self.discriminant.linear()
         prompts = (F.normalize(self.text(self.embed(concept.prompts)), dim=-1) for concept in self.concepts)
         text_CD = F.normalize(torch.stack([own.mean(0) for own in prompts]), dim=-1)
         contrast_CCD = self.contrasts() * (1 - torch.eye(len(text_CD), device=text_CD.device))[..., None]
 
         def predict(batch: Batch) -> Tensor:
-            features_BD = batch.features @ projection
+            features_BD = batch.features
             named_BC = F.normalize(self.image(features_BD), dim=-1) @ text_CD.T
             top_BR = named_BC.topk(min(SHORTLIST, len(text_CD))).indices
             against_BRD = F.normalize(contrast_CCD[top_BR[..., None], top_BR[:, None]].sum(2), dim=-1)
             described_BR = (against_BRD @ F.normalize(features_BD, dim=-1)[..., None])[..., 0]
             described_BC = torch.zeros_like(named_BC).scatter(1, top_BR, described_BR)
-            gaussian_BC = F.normalize(F.linear(F.normalize(batch.features, dim=-1), weight_CW, bias_C), dim=-1)
+            gaussian_BC = F.normalize(F.linear(F.normalize(batch.unprojected, dim=-1), weight_CW, bias_C), dim=-1)
             by_text_BC = torch.lerp(named_BC, described_BC, settings.contrast_share)
             return self.backbone.scale * torch.lerp(by_text_BC, gaussian_BC, settings.gaussian_share)
 
