@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --constraint constraints.txt $(PIP_FLAGS) --editable
-OLDEST_TESTS ?= tests/test_old_stores.py tests/test_loop.py tests/learning tests/methods/test_clap.py \
-	tests/methods/test_whole_tower.py tests/methods/test_visual_prompts.py tests/test_quick_loop.py \
+OLDEST_TESTS ?= tests/store/test_old_stores.py tests/run/test_loop.py tests/learning tests/blocks tests/methods/test_clap.py \
+	tests/methods/test_whole_tower.py tests/methods/test_visual_prompts.py tests/sweep/test_quick_loop.py \
 	tests/data/test_images.py tests/data/test_parquet.py tests/report/test_formats.py
 
 .PHONY: demo test test-local test-ray test-gpu test-oldest lint lock

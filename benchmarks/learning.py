@@ -10,10 +10,10 @@ from torch import nn
 from benchmarks.bench import DEMO, Bench, backbone_of, carry_out, interleaved, machine, method_of, ratio, seconds
 from raycl.learning.examples import Batch, Examples
 from raycl.methods.base import Method
-from raycl.run.evaluate import evaluating
 from raycl.run.learner import restore
+from raycl.run.measuring.evaluate import evaluating
+from raycl.run.measuring.scored import Scored
 from raycl.run.pools import open_examples
-from raycl.run.scored import Scored
 from raycl.run.spec import Run
 from raycl.store.checkpoints import load_checkpoint
 

@@ -77,7 +77,7 @@ def write_images(root: Path, files: int) -> str:
 def open_images(root: Path) -> str:
     from raycl.data.registry import benchmarks, open_dataset
     from raycl.data.spec import DatasetSpec
-    from raycl.data.stream import make_stream
+    from raycl.data.streams.stream import make_stream
 
     benchmarks()
     before = peak_megabytes()

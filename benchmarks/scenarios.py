@@ -15,7 +15,7 @@ from raycl import run_sweep
 from raycl.data.dataset import Dataset
 from raycl.data.registry import open_dataset
 from raycl.data.spec import DatasetSpec
-from raycl.data.splits import class_order
+from raycl.data.streams.splits import class_order
 
 PER_CLASS, DOMAIN_CLASSES = 20, 10
 DOMAINS: dict[str, Callable[[Image], Image]] = {

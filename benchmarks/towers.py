@@ -12,8 +12,8 @@ from benchmarks.bench import GPUS, Bench, alternating, backbone_of, machine, met
 from raycl.backbone.model import Backbone, load_backbone
 from raycl.data.dataset import Split
 from raycl.learning.examples import IMAGE_BATCH
-from raycl.methods.prompts.attriclip import AttriClipPrompts
-from raycl.methods.prompts.learner import Texts
+from raycl.methods.families.prompts.attriclip import AttriClipPrompts
+from raycl.methods.shared.learner import Texts
 from raycl.run.features import missing_shards
 from raycl.run.learner import next_task, teach
 from raycl.run.pools import open_examples

@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from raycl.api import read_results as read_results
     from raycl.api import run_sweep as run_sweep
     from raycl.backbone.tower import Edit as Edit
+    from raycl.blocks.gaussians import ClassGaussians as ClassGaussians
+    from raycl.blocks.head import GrowingHead as GrowingHead
+    from raycl.blocks.lora import LoRA as LoRA
+    from raycl.blocks.memory import Memory as Memory
+    from raycl.blocks.reservoir import Reservoir as Reservoir
     from raycl.errors import InputError as InputError
     from raycl.export.model import load as load
     from raycl.learning.examples import Batch as Batch
-    from raycl.learning.gaussians import ClassGaussians as ClassGaussians
-    from raycl.learning.head import GrowingHead as GrowingHead
     from raycl.learning.loading import Crop as Crop
-    from raycl.learning.lora import LoRA as LoRA
-    from raycl.learning.memory import Memory as Memory
-    from raycl.learning.reservoir import Reservoir as Reservoir
     from raycl.learning.schedules import cosine as cosine
     from raycl.learning.schedules import drop_after as drop_after
     from raycl.learning.task import Task as Task
@@ -42,12 +42,12 @@ _MODULES = {
     "errors": ("InputError",),
     "export.model": ("load",),
     "learning.examples": ("Batch",),
-    "learning.gaussians": ("ClassGaussians",),
-    "learning.head": ("GrowingHead",),
+    "blocks.gaussians": ("ClassGaussians",),
+    "blocks.head": ("GrowingHead",),
     "learning.loading": ("Crop",),
-    "learning.lora": ("LoRA",),
-    "learning.memory": ("Memory",),
-    "learning.reservoir": ("Reservoir",),
+    "blocks.lora": ("LoRA",),
+    "blocks.memory": ("Memory",),
+    "blocks.reservoir": ("Reservoir",),
     "learning.schedules": ("cosine", "drop_after"),
     "learning.task": ("Task",),
     "methods.base": ("Method", "Needs", "Predictor"),

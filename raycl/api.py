@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from raycl.plan.file import read_sweep, sweep_from
-from raycl.report.frames import FRAMES
-from raycl.report.stored import open_sweep
+from raycl.report.results.frames import FRAMES
+from raycl.report.results.stored import open_sweep
 from raycl.store.folder import Folder
 
 

@@ -1,6 +1,6 @@
 """Hold a sweep against the GPU of the shipped cluster files."""
 
-from raycl.run.footprint import gpu_bytes
+from raycl.run.measuring.footprint import gpu_bytes
 from raycl.sweep.capacity import SHARED_GPU
 
 GIB = 2**30

@@ -4,7 +4,7 @@ import json
 
 from raycl.data.registry import open_dataset
 from raycl.data.spec import DatasetSpec
-from raycl.methods.registry import find_method
+from raycl.methods.loading.registry import find_method
 from raycl.plan.file import SHIPPED, _parse
 from tests.data.miniatures import with_miniatures
 from tests.methods.contract import SUPPLIED

@@ -90,6 +90,6 @@ class FastTower:
         """The library's own model calls these blocks instead of its own, and still embeds and pools."""
         with ExitStack() as undo:
             for fast in self.blocks:
-                fast.block.module.forward = fast  # type: ignore[method-assign]
+                fast.block.module.forward = fast
                 undo.callback(delattr, fast.block.module, "forward")
             yield

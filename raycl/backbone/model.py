@@ -102,7 +102,7 @@ class Backbone:
 
     def encode_views(self, images: Tensor, views: Sequence[str]) -> dict[str, Tensor]:
         """What the feature store holds under these names: one pass for plain images, and one for flipped ones."""
-        encoded = {}
+        encoded: dict[str, Tensor] = {}
         for flipped in (False, True):
             if names := [name for name, side in map(output_of, views) if side == flipped]:
                 outputs = self.encode_outputs(images.flip(-1) if flipped else images, names)

@@ -16,7 +16,7 @@ from raycl.store.folder import Folder
 
 if TYPE_CHECKING:
     from raycl.data.dataset import Dataset
-    from raycl.data.stream import Stream
+    from raycl.data.streams.stream import Stream
 
 PAIRS_SHOWN = 50
 
@@ -41,9 +41,9 @@ def check(file: File, overrides: Overrides = None) -> None:
 
 
 def _check_dataset(spec: DatasetSpec, seed: int, sheets: Folder) -> None:
-    from raycl.data.prompts import class_prompts
+    from raycl.data.classes.prompts import class_prompts
     from raycl.data.registry import find_benchmark, inspect_dataset, refuse_faults
-    from raycl.data.stream import make_stream
+    from raycl.data.streams.stream import make_stream
 
     dataset, benchmark = inspect_dataset(spec), find_benchmark(spec)
     label = spec.label or (spec.name if spec.benchmark else benchmark.name)
@@ -70,7 +70,7 @@ def _check_dataset(spec: DatasetSpec, seed: int, sheets: Folder) -> None:
 
 
 def _print_copies(dataset: "Dataset") -> None:
-    from raycl.data.findings import in_both_splits, under_two_classes
+    from raycl.data.check.findings import in_both_splits, under_two_classes
 
     train, test = dataset.train, dataset.test
     found = {
@@ -93,7 +93,7 @@ def _print_copies(dataset: "Dataset") -> None:
 
 def _print_tasks(stream: "Stream", title: str) -> None:
     from raycl.cli.summary import print_grid
-    from raycl.data.findings import task_counts
+    from raycl.data.check.findings import task_counts
 
     rows = [
         [
@@ -111,7 +111,7 @@ def _print_tasks(stream: "Stream", title: str) -> None:
 
 
 def _write_sheets(stream: "Stream", label: str, folder: Folder) -> None:
-    from raycl.data.sheets import contact_sheet
+    from raycl.data.check.sheets import contact_sheet
 
     for number, task in enumerate(stream.task_data, 1):
         sheet = contact_sheet(

@@ -35,7 +35,7 @@ def list_(
             ["Dataset", "Metric", "About"], [[b.name, b.metric, b.summary] for _, b in sorted(benchmarks().items())]
         )
         return
-    from raycl.methods.registry import find_method, load_plugins, methods, methods_defined_by
+    from raycl.methods.loading.registry import find_method, load_plugins, methods, methods_defined_by
     from raycl.settings import match_name
 
     with explained():

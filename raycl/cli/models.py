@@ -57,7 +57,7 @@ def predict(
     from raycl.export.image_folders import image_files, printable
     from raycl.export.manifest import Manifest, local_folder
     from raycl.export.model import load
-    from raycl.report.text import to_csv
+    from raycl.report.render.text import to_csv
 
     with explained():
         files = [file for path in images for file in image_files(path)]

@@ -11,7 +11,7 @@ from raycl.store.folder import Folder
 from raycl.store.sweeps import FILE
 
 if TYPE_CHECKING:
-    from raycl.report.stored import StoredSweep
+    from raycl.report.results.stored import StoredSweep
 
 
 def report(
@@ -32,8 +32,8 @@ def report(
 ) -> None:
     """Write tables and plots again from what is stored, whether or not the sweeps have finished."""
     from raycl.cli.summary import print_tables, print_verdicts
-    from raycl.report.merge import find_label, keep_rows, merge
-    from raycl.report.stored import open_sweep, sweep_folder
+    from raycl.report.results.merge import find_label, keep_rows, merge
+    from raycl.report.results.stored import open_sweep, sweep_folder
     from raycl.report.write import write_results
 
     with explained():
@@ -49,7 +49,7 @@ def report(
 
 
 def _baseline(results: "StoredSweep", name: str) -> str:
-    from raycl.report.merge import find_label
+    from raycl.report.results.merge import find_label
 
     label = find_label(results, name, "--baseline")
     if not any(cell.finished for cell in results.cells if cell.row.label == label):

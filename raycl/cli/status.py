@@ -9,9 +9,9 @@ from datetime import timedelta
 from raycl.cli.console import out
 from raycl.cli.summary import print_failures, print_grid
 from raycl.errors import Damaged
-from raycl.report.grid import measure_entry
-from raycl.report.measures import last_of
-from raycl.report.stored import Cell, counted, open_sweep
+from raycl.report.results.measures import last_of
+from raycl.report.results.stored import Cell, counted, open_sweep
+from raycl.report.tables.grid import measure_entry
 from raycl.store.folder import Folder
 from raycl.store.output import Output
 from raycl.store.sweeps import StudyRecord

@@ -43,7 +43,7 @@ def pack(
     target: Annotated[str, typer.Argument(help="A new or an empty folder.")],
 ) -> None:
     """Copy a sweep's results without its tensors, to a folder that `raycl report` and `read_results` open."""
-    from raycl.report import stored
+    from raycl.report.results import stored
 
     with explained():
         folder, to = stored.sweep_folder(sweep_folder), Folder.at(target)

@@ -9,11 +9,11 @@ from rich.measure import Measurement
 from rich.text import Text
 
 from raycl.cli.console import out
-from raycl.report.contents import main_tables
-from raycl.report.headlines import search_winners
-from raycl.report.published import verdicts
-from raycl.report.stored import StoredSweep, load_results
-from raycl.report.table import Table
+from raycl.report.results.stored import StoredSweep, load_results
+from raycl.report.tables.contents import main_tables
+from raycl.report.tables.headlines import search_winners
+from raycl.report.tables.published import verdicts
+from raycl.report.tables.table import Table
 from raycl.store.output import Output
 from raycl.store.sweeps import SweepRecord
 

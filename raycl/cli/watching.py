@@ -45,7 +45,7 @@ def logs(
 
 
 def _find_sweep(address: str, overrides: list[str]) -> Folder:
-    from raycl.report.stored import sweep_folder
+    from raycl.report.results.stored import sweep_folder
 
     folder = sweep_folder(address)
     if FILE in folder.files():

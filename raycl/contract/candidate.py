@@ -25,12 +25,12 @@ from raycl.methods.base import Method
 from raycl.plan.experiments import Experiment
 from raycl.plan.plan import make_plan
 from raycl.plan.schema import SweepFile
-from raycl.run.evaluate import evaluating
 from raycl.run.learner import build_for, next_task, restore, teach
 from raycl.run.loop import execute
 from raycl.run.machine import Machine
+from raycl.run.measuring.evaluate import evaluating
+from raycl.run.measuring.scored import Scored
 from raycl.run.pools import open_examples
-from raycl.run.scored import Scored
 from raycl.run.spec import Run
 from raycl.store.checkpoints import load_checkpoint
 from raycl.store.runs import Step

@@ -17,8 +17,8 @@ from raycl.errors import InputError, some
 from raycl.learning.examples import Examples
 from raycl.learning.randomness import seeded
 from raycl.methods.base import Method
-from raycl.run.evaluate import evaluating
 from raycl.run.loop import execute
+from raycl.run.measuring.evaluate import evaluating
 from raycl.store.folder import Folder
 from raycl.store.output import Output
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from raycl.contract.candidate import Bench, Candidate, small_settings
 from raycl.contract.checks import CHECKS, Broken, Inapplicable, Limited, learns_every_task
 from raycl.errors import Diverged, InputError, suggest
-from raycl.methods.registry import methods_defined_by
+from raycl.methods.loading.registry import methods_defined_by
 from raycl.run.attempt import describe_failure
 from raycl.run.failures import Raised
 from raycl.settings import match_name

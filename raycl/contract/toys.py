@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from raycl.backbone.demo import demo_folder
 from raycl.data.benchmarks.digits import NAMES
-from raycl.data.splits import class_order
+from raycl.data.streams.splits import class_order
 
 TINY = {"name": "digits", "classes": 4, "tasks": 2, "train_per_class": 5, "test_per_class": 3}
 """For checks that compare two computations, and so need no learning."""

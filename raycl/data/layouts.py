@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from raycl.data.cautions import caution
+from raycl.data.classes.name_files import read_names
+from raycl.data.files.hub import list_hub
+from raycl.data.files.text import as_number
 from raycl.data.formats import TESTS
 from raycl.data.formats.features import open_features
 from raycl.data.formats.folder import open_folder, split_folders, subfolders, visible
 from raycl.data.formats.list_file import ANNOTATIONS
 from raycl.data.formats.lists import LIST_SUFFIXES, open_folders_with_list, open_lists, usual_lists
 from raycl.data.formats.parquet import open_parquet
-from raycl.data.hub import list_hub
 from raycl.data.listing import Listing
-from raycl.data.name_files import read_names
 from raycl.data.spec import DatasetSpec
-from raycl.data.text import as_number
 from raycl.errors import InputError, some
 from raycl.settings import match_name
 from raycl.store.folder import cache_folder

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from raycl.data.cautions import caution
+from raycl.data.classes.name_files import read_classes, read_names
+from raycl.data.classes.names import WNID, find_classes, in_order, renamed
 from raycl.data.dataset import Dataset, Source, Split, readable
-from raycl.data.name_files import read_classes, read_names
-from raycl.data.names import WNID, find_classes, in_order, renamed
-from raycl.data.shot_lists import read_shot_lists
+from raycl.data.files.text import read_text
 from raycl.data.spec import DatasetSpec
-from raycl.data.splits import hold_out
-from raycl.data.text import read_text
+from raycl.data.streams.shot_lists import read_shot_lists
+from raycl.data.streams.splits import hold_out
 from raycl.errors import InputError, some
 
 OFFENDERS = 50

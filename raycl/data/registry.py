@@ -15,13 +15,13 @@ import numpy as np
 import raycl.data.benchmarks as package
 from raycl.data.benchmarks import Benchmark, catalogue
 from raycl.data.cautions import caution, collecting
+from raycl.data.classes.names import folded, makes_no_prompt
+from raycl.data.classes.templates import GENERIC
 from raycl.data.dataset import Dataset
-from raycl.data.joined import join
 from raycl.data.layouts import open_layout
 from raycl.data.listing import read_listing
-from raycl.data.names import folded, makes_no_prompt
 from raycl.data.spec import DatasetSpec
-from raycl.data.templates import GENERIC
+from raycl.data.streams.joined import join
 from raycl.errors import InputError, located, some, suggest
 from raycl.settings import match_name
 
@@ -37,7 +37,7 @@ def benchmarks() -> dict[str, Benchmark]:
     modules = [
         importlib.import_module(f"{package.__name__}.{info.name}") for info in pkgutil.iter_modules(package.__path__)
     ]
-    shipped = [*(module.BENCHMARK for module in modules if module is not catalogue), *catalogue.BENCHMARKS]
+    shipped = [*(module.BENCHMARK for module in modules if hasattr(module, "BENCHMARK")), *catalogue.BENCHMARKS]
     added = {
         benchmark.name: benchmark for benchmark in (point.load() for point in entry_points(group="raycl.datasets"))
     }

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from raycl.errors import InputError
 from raycl.methods.base import Method
-from raycl.methods.importing import has_run
-from raycl.methods.plugins import Plugin
-from raycl.methods.registry import find_method, imported_methods
+from raycl.methods.loading.importing import has_run
+from raycl.methods.loading.plugins import Plugin
+from raycl.methods.loading.registry import find_method, imported_methods
 
 
 def stored_method(name: str, plugins: Sequence[Plugin], trust_code: bool, where: object) -> type[Method]:

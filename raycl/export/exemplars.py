@@ -13,8 +13,8 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
-from raycl.data.images import decode
-from raycl.learning.memory import KeptExamples
+from raycl.blocks.memory import KeptExamples
+from raycl.data.files.images import decode
 from raycl.methods.base import Method
 
 

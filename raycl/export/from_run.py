@@ -15,7 +15,7 @@ from raycl.backbone.weights import fetch
 from raycl.data.dataset import Split
 from raycl.data.registry import open_dataset, templates_of
 from raycl.data.spec import DatasetSpec
-from raycl.data.stream import make_stream
+from raycl.data.streams.stream import make_stream
 from raycl.errors import Damaged, InputError, StorageError, located
 from raycl.export.code import stored_method
 from raycl.export.exemplars import ExemplarFormat, Exemplars, compact, memories
@@ -23,7 +23,7 @@ from raycl.export.manifest import FILE, Manifest
 from raycl.export.model import choose_device, restore_version
 from raycl.export.towers import copy_backbone
 from raycl.methods.base import ClassText, Method, layout_of
-from raycl.methods.plugins import Plugin
+from raycl.methods.loading.plugins import Plugin
 from raycl.run.features import Encoder, views_of
 from raycl.run.learner import build
 from raycl.run.machine import Machine

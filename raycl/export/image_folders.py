@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from raycl.data.classes.names import folded
 from raycl.data.dataset import Split, readable
+from raycl.data.files.images import SUFFIXES
 from raycl.data.formats.files import list_files
 from raycl.data.formats.folder import split_folders, subfolders, visible, walk
-from raycl.data.images import SUFFIXES
-from raycl.data.names import folded
 from raycl.errors import InputError, some
 
 log = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from filelock import FileLock
 from PIL.Image import Image
 from torch import Tensor
 
+from raycl.data.classes.names import folded
+from raycl.data.classes.templates import fill
 from raycl.data.dataset import Split
-from raycl.data.names import folded
-from raycl.data.templates import fill
 from raycl.errors import Diverged, InputError, some
 from raycl.export.exemplars import ExemplarFormat, Exemplars, compact, memories
 from raycl.export.image_folders import read_classes
@@ -21,8 +21,8 @@ from raycl.export.model import choose_device, open_method
 from raycl.learning.examples import Batch, Pool
 from raycl.learning.loading import ImageLoader
 from raycl.methods.base import ClassText, Method, layout_of
-from raycl.run.evaluate import evaluating
 from raycl.run.learner import next_task, teach
+from raycl.run.measuring.evaluate import evaluating
 from raycl.store.checkpoints import get_tensors, put_tensors
 from raycl.store.folder import Folder, cache_folder
 from raycl.store.keys import key_of

@@ -12,7 +12,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
-from raycl.data.images import decode, to_rgb, upright
+from raycl.data.files.images import decode, to_rgb, upright
 from raycl.errors import InputError
 from raycl.export.code import stored_method
 from raycl.export.image_folders import expanded, printable
@@ -21,9 +21,9 @@ from raycl.export.towers import open_backbone
 from raycl.learning.examples import Examples, Pool
 from raycl.learning.loading import ImageLoader
 from raycl.methods.base import ClassText, Method, layout_of
-from raycl.methods.plugins import Plugin
-from raycl.run.evaluate import evaluating, summarise
+from raycl.methods.loading.plugins import Plugin
 from raycl.run.learner import build, restore
+from raycl.run.measuring.evaluate import evaluating, summarise
 from raycl.store.checkpoints import get_tensors
 from raycl.store.folder import Folder
 from raycl.store.runs import RunFolder

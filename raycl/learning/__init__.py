@@ -1,1 +1,1 @@
-"""Parts that methods share."""
+"""How a method meets its data: examples, batches, and the optimisation loop."""

@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from raycl.backbone.model import Backbone
 from raycl.backbone.outputs import Layout, Outputs
 from raycl.backbone.spec import BackboneInfo
-from raycl.data.supplied import Supply
+from raycl.blocks.memory import KeptExamples
+from raycl.data.files.supplied import Supply
 from raycl.errors import InputError, located
 from raycl.learning.examples import Batch
 from raycl.learning.loading import Augmentation, Crop
-from raycl.learning.memory import KeptExamples
 from raycl.learning.task import Task
-from raycl.methods.plugins import PREFIX
+from raycl.methods.loading.plugins import PREFIX
 from raycl.methods.settings import MethodSettings, ReplaySettings, TrainingSettings
 
 Predictor = Callable[[Batch], Tensor]

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from torch import Tensor
 
+from raycl.blocks.memory import SCORES, Memory, at_random
 from raycl.learning.examples import Batch
-from raycl.learning.memory import SCORES, Memory, at_random
 from raycl.learning.task import Task
 from raycl.methods.base import Method
 from raycl.methods.settings import MethodSettings, ReplaySettings

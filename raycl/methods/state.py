@@ -14,7 +14,7 @@ from raycl.backbone.model import Backbone
 from raycl.errors import some
 from raycl.learning.examples import Pool
 from raycl.methods.base import Method
-from raycl.methods.registry import is_built_in
+from raycl.methods.loading.registry import is_built_in
 from raycl.store.keys import digest
 
 log = logging.getLogger(__name__)

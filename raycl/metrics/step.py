@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from raycl.data.stream import Stream
+from raycl.data.streams.stream import Stream
 from raycl.metrics.accuracy import accuracy, group_accuracies, mean_of_known, task_confusion
 from raycl.metrics.scenarios import few_shot_figures, matrix_figures
 from raycl.metrics.transfer import backward_transfer, forgetting, mean_angle

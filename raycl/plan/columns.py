@@ -6,14 +6,14 @@ from typing import Any
 
 from raycl.backbone.spec import BackboneInfo, Precision
 from raycl.data.benchmarks import Benchmark
+from raycl.data.classes.prompts import Prompts, class_prompts
 from raycl.data.dataset import Dataset, ImageSource
-from raycl.data.prompts import Prompts, class_prompts
 from raycl.data.registry import find_benchmark, open_dataset
 from raycl.data.spec import DatasetSpec, Metric, ScenarioName
-from raycl.data.stream import Stream, make_stream, stream_seeds
+from raycl.data.streams.stream import Stream, make_stream, stream_seeds
 from raycl.errors import InputError, located, refuse_twins
 from raycl.methods.base import Method
-from raycl.methods.plugins import Plugin
+from raycl.methods.loading.plugins import Plugin
 from raycl.plan.schema import SweepFile
 from raycl.run.spec import RunInputs
 

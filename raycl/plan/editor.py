@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from raycl.methods.registry import methods
+from raycl.methods.loading.registry import methods
 from raycl.plan.schema import SweepFile
 
 

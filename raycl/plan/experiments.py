@@ -8,7 +8,7 @@ from typing import Any, Literal
 from raycl.backbone.outputs import Outputs
 from raycl.backbone.spec import BackboneInfo
 from raycl.errors import InputError, located
-from raycl.methods.plugins import Plugin
+from raycl.methods.loading.plugins import Plugin
 from raycl.methods.settings import MethodSettings
 from raycl.plan.columns import Column
 from raycl.plan.schema import SweepFile

@@ -4,8 +4,8 @@ import itertools
 from dataclasses import dataclass
 
 from raycl.errors import InputError, located, refuse_twins, suggest
-from raycl.methods.plugins import Plugin
-from raycl.methods.registry import load_plugins
+from raycl.methods.loading.plugins import Plugin
+from raycl.methods.loading.registry import load_plugins
 from raycl.plan.backbones import backbone_for, resolve_backbones
 from raycl.plan.cautions import find_cautions
 from raycl.plan.columns import open_columns

@@ -11,8 +11,8 @@ from typing import Any
 from raycl.backbone.spec import Preprocess
 from raycl.errors import InputError, located
 from raycl.methods.base import Method
-from raycl.methods.plugins import Plugin
-from raycl.methods.registry import find_method
+from raycl.methods.loading.plugins import Plugin
+from raycl.methods.loading.registry import find_method
 from raycl.plan.schema import DEFAULT_SPACE, MethodEntry, Range
 from raycl.plan.space import Dimension, dimension, setting_value
 

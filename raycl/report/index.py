@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 
 from raycl.errors import Damaged
-from raycl.report.figures import Plot
+from raycl.report.plots.figures import Plot
 from raycl.store.documents import Document
 from raycl.store.folder import Folder
 from raycl.store.keys import digest
@@ -39,7 +39,7 @@ class ReportFolder:
             self.written |= zip(paths, kept, strict=True)
         else:
             try:
-                from raycl.report.plots import render
+                from raycl.report.plots.draw import render
 
                 images = render(plot)
             except Exception as error:

@@ -1,15 +1,15 @@
 """Write tables and plots into a folder, from the store alone."""
 
-from raycl.report.contents import MAIN, all_tables
-from raycl.report.figures import list_plots
-from raycl.report.frames import FRAMES
 from raycl.report.index import ReportFolder
-from raycl.report.latex import tables_latex
-from raycl.report.page import page
-from raycl.report.predictions import classes_frame, confusion_frame, predictions_frame
-from raycl.report.published import verdicts
-from raycl.report.stored import StoredSweep, load_results
-from raycl.report.text import markdown_text, tables_csv, tables_markdown, to_csv
+from raycl.report.plots.figures import list_plots
+from raycl.report.render.latex import tables_latex
+from raycl.report.render.page import page
+from raycl.report.render.text import markdown_text, tables_csv, tables_markdown, to_csv
+from raycl.report.results.frames import FRAMES
+from raycl.report.results.predictions import classes_frame, confusion_frame, predictions_frame
+from raycl.report.results.stored import StoredSweep, load_results
+from raycl.report.tables.contents import MAIN, all_tables
+from raycl.report.tables.published import verdicts
 from raycl.store.folder import Folder
 from raycl.store.output import Output
 from raycl.store.sweeps import SweepRecord

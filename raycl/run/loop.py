@@ -12,16 +12,16 @@ from raycl.errors import Damaged
 from raycl.learning import workers
 from raycl.methods.base import Method
 from raycl.metrics.step import Outcome, class_figures, step_figures
-from raycl.run.cost import Meter
-from raycl.run.evaluate import evaluate
 from raycl.run.learner import build_for, next_task, restore
 from raycl.run.machine import Machine
+from raycl.run.measuring.cost import Meter
+from raycl.run.measuring.evaluate import evaluate
+from raycl.run.measuring.probes import Probes
+from raycl.run.measuring.scored import Scored
 from raycl.run.notes import Notes, taking_notes
 from raycl.run.pools import open_examples
-from raycl.run.probes import Probes
 from raycl.run.resume import commit_step, resumable_steps
 from raycl.run.reuse import teach_or_reuse
-from raycl.run.scored import Scored
 from raycl.run.spec import Run
 from raycl.store.checkpoints import get_tensors, load_checkpoint, put_tensors, save_checkpoint
 from raycl.store.runs import Checkpoint, Description, Loss, RunFolder, Step

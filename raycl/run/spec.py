@@ -8,15 +8,15 @@ from pydantic import BaseModel, Field
 
 from raycl.backbone.outputs import Outputs
 from raycl.backbone.spec import BackboneInfo, Precision
-from raycl.data.prompts import Prompts
+from raycl.data.classes.prompts import Prompts
 from raycl.data.spec import DatasetSpec, Metric, ScenarioName
-from raycl.data.stream import Stream
+from raycl.data.streams.stream import Stream
 from raycl.errors import InputError, located
 from raycl.methods.base import ClassText, Method, Needs
-from raycl.methods.plugins import Plugin, plugins_of
-from raycl.methods.registry import built_in_methods, find_method, is_built_in
+from raycl.methods.loading.plugins import Plugin, plugins_of
+from raycl.methods.loading.registry import built_in_methods, find_method, is_built_in
+from raycl.methods.loading.versions import inner_versions, source_key
 from raycl.methods.settings import MethodSettings
-from raycl.methods.versions import inner_versions, source_key
 from raycl.store.keys import key_of
 from raycl.store.output import Output
 from raycl.store.runs import Keep, Step

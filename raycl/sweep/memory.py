@@ -3,7 +3,7 @@
 import logging
 
 from raycl.plan.experiments import Experiment
-from raycl.run.footprint import gpu_bytes
+from raycl.run.measuring.footprint import gpu_bytes
 
 GIB = 2**30
 

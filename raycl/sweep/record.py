@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from raycl.data.dataset import ImageSource
 from raycl.errors import redact
-from raycl.methods.registry import is_built_in
+from raycl.methods.loading.registry import is_built_in
 from raycl.methods.settings import ReplaySettings
 from raycl.plan.columns import Column
 from raycl.plan.experiments import Experiment

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from raycl.report import measures
-from raycl.report.provenance import describe_values
-from raycl.report.stored import counted
+from raycl.report.results import measures
+from raycl.report.results.stored import counted
+from raycl.report.tables.provenance import describe_values
 from raycl.store.keys import key_of
 from raycl.store.runs import Keep, Step
 from raycl.store.sweeps import RowRecord, SweepRecord

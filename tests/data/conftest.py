@@ -36,8 +36,8 @@ def own_data_cache(monkeypatch, tmp_path_factory):
             (path := cache.joinpath(*parts)).mkdir(parents=True, exist_ok=True)
             return path
 
-        monkeypatch.setattr(f"raycl.data.{module}.cache_folder", folder)
-    monkeypatch.setattr("raycl.data.download.PAUSES_SECONDS", (0, 0))
+        monkeypatch.setattr(f"raycl.data.files.{module}.cache_folder", folder)
+    monkeypatch.setattr("raycl.data.files.download.PAUSES_SECONDS", (0, 0))
     return cache
 
 

@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 from PIL import Image
 
-from raycl.data import imagenet
+from raycl.data.benchmarks import imagenet
 from raycl.data.registry import benchmarks
 
 CLASSES = {

@@ -8,7 +8,7 @@ import pytest
 
 from raycl.data.registry import open_dataset
 from raycl.data.spec import DatasetSpec
-from raycl.data.stream import make_stream
+from raycl.data.streams.stream import make_stream
 from raycl.errors import InputError
 from tests.data.miniatures import examples, put
 

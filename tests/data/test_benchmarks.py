@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from raycl.data import imagenet
-from raycl.data.benchmarks import cifar100
+from raycl.data.benchmarks import cifar100, imagenet
 from raycl.data.registry import benchmarks, find_benchmark
 from tests.data.miniatures import CLASSES, examples, miniature, put, words, write_folders, write_skin40
 from tests.data.support import dataset_of, refusal, spec_of, stream_of, write_parquet

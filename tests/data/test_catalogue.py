@@ -13,11 +13,11 @@ import torch
 from scipy.io import savemat
 from torchvision import datasets
 
-from raycl.data import imagenet, registry
-from raycl.data.benchmarks import Benchmark, catalogue
+from raycl.data import registry
+from raycl.data.benchmarks import Benchmark, catalogue, imagenet
+from raycl.data.classes.templates import GENERIC
 from raycl.data.layouts import open_layout
 from raycl.data.registry import benchmarks, find_benchmark, templates_of
-from raycl.data.templates import GENERIC
 from raycl.errors import DownloadFailed
 from tests.data.miniatures import examples, miniature, picture, put, write_folders
 from tests.data.support import NAMES, PETS, dataset_of, refusal, spec_of, stream_of, write_parquet

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 from PIL import Image
 
-from raycl.data import sheets
+from raycl.data.check import sheets
 from tests.data.miniatures import put, write_folders
 from tests.data.support import stream_of
 from tests.data.test_features import write_features

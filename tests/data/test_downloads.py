@@ -17,7 +17,7 @@ from PIL import Image
 
 from raycl.data.benchmarks import cars196, cifar100, cub200, imagenet_r
 from raycl.data.dataset import content_digests
-from raycl.data.download import Download
+from raycl.data.files.download import Download
 from raycl.errors import DownloadFailed, InputError
 from tests.data.miniatures import examples, put
 from tests.data.support import PETS, dataset_of, refusal, stream_of, write_parquet

@@ -6,8 +6,8 @@ import unicodedata
 import numpy as np
 import pytest
 
-from raycl.data import verify
-from raycl.data.images import decode
+from raycl.data.files import verify
+from raycl.data.files.images import decode
 from raycl.errors import InputError
 from tests.data.miniatures import examples, picture, put, write_folders
 from tests.data.support import NAMES, PETS, dataset_of, refusal, stream_of

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from raycl.data import images
-from raycl.data.images import decode
+from raycl.data.files import images
+from raycl.data.files.images import decode
 
 GREY = np.random.RandomState(0).randint(256, size=(6, 8), dtype=np.uint8)
 CLEAN = Image.fromarray(GREY).convert("RGB")

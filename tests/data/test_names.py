@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from raycl.data.names import makes_no_prompt
-from raycl.data.prompts import class_prompts
+from raycl.data.classes.names import makes_no_prompt
+from raycl.data.classes.prompts import class_prompts
 from raycl.data.registry import find_benchmark
 from raycl.errors import InputError
 from tests.data.miniatures import put, write_folders

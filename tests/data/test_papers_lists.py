@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from raycl.data import imagenet
-from raycl.data.benchmarks import imagenet_r, shipped_names, skin40
-from raycl.data.descriptions import read_descriptions
-from raycl.data.download import FileDownload
+from raycl.data.benchmarks import imagenet, imagenet_r, shipped_names, skin40
+from raycl.data.classes.descriptions import read_descriptions
+from raycl.data.files.download import FileDownload
 from raycl.data.registry import benchmarks
 from raycl.errors import InputError
 from tests.data.miniatures import examples, miniature, picture, put, write_folders

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raycl.data.dataset import Split
-from raycl.data.splits import class_order, hold_out, increments, task_sizes
+from raycl.data.streams.splits import class_order, hold_out, increments, task_sizes
 from raycl.errors import InputError
 from tests.data.miniatures import picture, put, write_folders
 from tests.data.support import NAMES, refusal, spec_of, stream_of

@@ -21,10 +21,10 @@ from safetensors.torch import load_file
 from raycl.backbone.demo import CONFIG, demo_folder
 from raycl.errors import InputError
 from raycl.export.model import load
-from raycl.methods import importing
-from raycl.methods.heads.pr_clip import PrClip
-from raycl.run.evaluate import evaluating
+from raycl.methods.families.heads.pr_clip import PrClip
+from raycl.methods.loading import importing
 from raycl.run.loop import execute
+from raycl.run.measuring.evaluate import evaluating
 from raycl.store import folder as storage
 from tests.export.support import accuracy, contents, export, folder_of, images_of, lesson
 from tests.support import CPU, finish, raycl, restored, run_of
@@ -334,7 +334,7 @@ def test_export_refuses_what_is_no_finished_run_and_overwrites_nothing(run, mode
 
 PLUGIN = '''
 from pathlib import Path
-from raycl.methods.closed_form.ncm import NearestClassMean
+from raycl.methods.families.closed_form.ncm import NearestClassMean
 
 Path({witness!r}).touch()
 

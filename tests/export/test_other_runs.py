@@ -90,7 +90,7 @@ def replay_loss(head, reservoir, batch):
 METHOD = '''
 import torch
 from raycl import Method
-from raycl.learning.reservoir import Reservoir
+from raycl.blocks.reservoir import Reservoir
 
 from .replay import replay_loss
 

@@ -4,10 +4,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from raycl.blocks.gaussians import ClassGaussians
+from raycl.blocks.head import GrowingHead
+from raycl.blocks.memory import Memory
 from raycl.learning.examples import Examples
-from raycl.learning.gaussians import ClassGaussians
-from raycl.learning.head import GrowingHead
-from raycl.learning.memory import Memory
 from raycl.learning.task import Task
 from raycl.methods.base import ClassText, Method
 

@@ -7,8 +7,8 @@ from torch import nn
 from raycl.data.benchmarks.digits import NAMES
 from raycl.learning.examples import Batch, Examples
 from raycl.methods.base import ClassText
-from raycl.methods.registry import find_method
-from raycl.methods.rehearsal import Phase
+from raycl.methods.loading.registry import find_method
+from raycl.methods.shared.rehearsal import Phase
 from raycl.run.learner import build, next_task, teach
 
 TEMPLATES = ("the digit {}.", "a handwritten {}.", "a photo of a {}.")

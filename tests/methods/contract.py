@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from raycl.contract.candidate import small_settings
-from raycl.methods.registry import built_in_methods
+from raycl.methods.loading.registry import built_in_methods
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SUPPLIED = Path(__file__).parent / "supplied"

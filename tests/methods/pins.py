@@ -22,7 +22,7 @@ from raycl.backbone.demo import CONFIG
 from raycl.contract.candidate import Bench, Candidate
 from raycl.contract.toys import TINY
 from raycl.learning.randomness import seeded
-from raycl.methods.registry import built_in_methods
+from raycl.methods.loading.registry import built_in_methods
 from raycl.store.keys import key_of
 from tests.methods.contract import CASES
 

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from raycl.errors import InputError
-from raycl.run.evaluate import evaluating
+from raycl.run.measuring.evaluate import evaluating
 from tests.data.miniatures import miniature
 from tests.methods.contract import CASES
 from tests.methods.towers import QUICK, assert_close, linear, some, taught

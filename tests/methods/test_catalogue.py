@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from raycl.methods.registry import built_in_methods
+from raycl.methods.loading.registry import built_in_methods
 from raycl.methods.settings import MemorySettings
 
 PAGE = Path(__file__).parents[2] / "docs/methods.md"

@@ -14,11 +14,11 @@ from raycl.errors import InputError
 from raycl.learning import factored
 from raycl.learning.examples import Batch
 from raycl.learning.task import Task
-from raycl.methods import rehearsal
-from raycl.methods.heads.clap.objective import objective
-from raycl.methods.registry import find_method
-from raycl.run.evaluate import evaluating
+from raycl.methods.families.heads.clap.objective import objective
+from raycl.methods.loading.registry import find_method
+from raycl.methods.shared import rehearsal
 from raycl.run.learner import teach
+from raycl.run.measuring.evaluate import evaluating
 from tests.methods.clap_support import (
     BATCH,
     CONCEPTS,
@@ -349,7 +349,7 @@ def test_joint_training_starts_afresh_on_all_data(backbone, monkeypatch, name, h
         seen.extend(batch.rows.tolist())
         return objective(network, batch, first)
 
-    monkeypatch.setattr("raycl.methods.heads.clap.joint.objective", spy)
+    monkeypatch.setattr("raycl.methods.families.heads.clap.joint.objective", spy)
     for spoil in (False, True):
         method = made(name, backbone, epochs=1)
         teach_next(method), teach_next(method)

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from raycl.methods.heads.clap.vga import Attention, VisualGuidedAttention
+from raycl.methods.families.heads.clap.vga import Attention, VisualGuidedAttention
 from tests.methods.clap_support import apart, assert_same_with_gradients, plain_decoder
 
 MASK = apart([0] * 5 + [1] * 5 + [2] * 2)

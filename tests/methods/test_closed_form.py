@@ -8,8 +8,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import NearestCentroid
 
-from raycl.methods.closed_form.ranpac import RIDGES, held_out_errors
-from raycl.methods.registry import find_method
+from raycl.methods.families.closed_form.ranpac import RIDGES, held_out_errors
+from raycl.methods.loading.registry import find_method
 from raycl.run.learner import restore
 from tests.methods.returning import taught_in_domains
 from tests.support import DIGITS, finish, fresh, learn_next, restored, run_of, state_of
@@ -19,7 +19,7 @@ either_stream = pytest.mark.parametrize("domains", [False, True], ids=["new clas
 
 @pytest.fixture(autouse=True)
 def several_bands(monkeypatch):
-    monkeypatch.setattr("raycl.methods.closed_form.ridge.BAND", 128)
+    monkeypatch.setattr("raycl.methods.families.closed_form.ridge.BAND", 128)
 
 
 def outcome(folder, name, params=None, dataset=DIGITS, domains=False):

@@ -6,7 +6,7 @@ import pytest
 
 from raycl.contract.candidate import Bench, Candidate
 from raycl.contract.checks import CHECKS, Inapplicable
-from raycl.methods.registry import built_in_methods
+from raycl.methods.loading.registry import built_in_methods
 from tests.methods.contract import CASES
 
 MAY_FORGET = {"finetune", "attriclip", "lwf", "ewc"}

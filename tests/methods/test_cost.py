@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import raycl
-from raycl.run.cost import MB, flops_per_image, holdings
+from raycl.run.measuring.cost import MB, flops_per_image, holdings
 from tests.support import fresh, learn_next, run_of
 
 TINY = {"name": "digits", "classes": 4, "tasks": 1, "train_per_class": 6, "test_per_class": 1}

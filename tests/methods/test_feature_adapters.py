@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from scipy.spatial.distance import cdist
 
 from raycl.learning.task import Task
-from raycl.methods.heads import pr_clip
+from raycl.methods.families.heads import pr_clip
 from tests.support import finish, fresh, learn_next, plan_of, restored, run_of, state_of
 
 QUICK = {"epochs": 1, "lr": 0.01}

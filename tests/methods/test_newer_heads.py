@@ -16,9 +16,9 @@ from raycl.errors import InputError
 from raycl.learning.examples import Batch
 from raycl.learning.randomness import normal
 from raycl.learning.schedules import Position
-from raycl.methods.heads.clg_cbm import nearest_unused
-from raycl.methods.heads.rapf import fuse
-from raycl.methods.prompts.cgil import Networks, restarts
+from raycl.methods.families.heads.clg_cbm import nearest_unused
+from raycl.methods.families.heads.rapf import fuse
+from raycl.methods.families.prompts.cgil import Networks, restarts
 from tests.methods.contract import CASES
 from tests.methods.towers import assert_close, cos, cross_entropy, some, taught
 from tests.support import DIGITS, fresh, learn_next, run_of
@@ -107,7 +107,7 @@ def test_rapf_replays_every_old_class_in_an_epoch_and_separates_hard_pairs(tmp_p
         draws.append((labels, count))
         return self.tasks[0].mean_KD[labels][:, None].expand(-1, count, -1)
 
-    monkeypatch.setattr("raycl.learning.gaussians.ClassGaussians.draw", at_the_means)
+    monkeypatch.setattr("raycl.blocks.gaussians.ClassGaussians.draw", at_the_means)
     state = taught(tmp_path, "rapf", 2, {"draws": 3, "pair_draws": 5, "threshold": 1.4})
     assert sorted(label for labels, count in draws if count == 3 for label in labels) == [0, 1, 2, 3]
 

@@ -12,9 +12,9 @@ from PIL import Image
 from raycl.learning.examples import Batch
 from raycl.learning.parts import Part, Update
 from raycl.learning.task import Task
-from raycl.methods.adapters.inflora import protect
-from raycl.methods.adapters.mg_clip import MindTheGap
-from raycl.methods.adapters.tuna import elect
+from raycl.methods.families.adapters.inflora import protect
+from raycl.methods.families.adapters.mg_clip import MindTheGap
+from raycl.methods.families.adapters.tuna import elect
 from tests.methods.contract import CASES
 from tests.methods.towers import QUICK, assert_close, by_hand, changed, cos, cross_entropy, linear, some, taught
 from tests.support import DIGITS, finish, fresh, learn_next, plan_of, run_of

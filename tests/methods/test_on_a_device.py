@@ -11,7 +11,7 @@ from raycl.backbone.model import Backbone
 from raycl.learning.examples import Examples
 from raycl.run.loop import execute
 from raycl.run.machine import Machine
-from raycl.run.probes import StabilityGap
+from raycl.run.measuring.probes import StabilityGap
 from tests.methods.contract import CASES
 from tests.pretend_gpu import DEVICE, PretendGpu
 from tests.support import run_of
@@ -69,8 +69,8 @@ def test_the_pretence_refuses_and_reports_what_cuda_would(gpu):
 
 @pytest.mark.parametrize("case", CASES)
 def test_resumes_is_probed_and_never_waits_for_the_device_in_an_update(case, store, gpu, monkeypatch):
-    monkeypatch.setattr("raycl.run.probes.WATCHED_UPDATES", 1)
-    monkeypatch.setattr("raycl.run.probes.TIMED_IMAGES", 1)
+    monkeypatch.setattr("raycl.run.measuring.probes.WATCHED_UPDATES", 1)
+    monkeypatch.setattr("raycl.run.measuring.probes.TIMED_IMAGES", 1)
     monkeypatch.setattr(StabilityGap, "__call__", gpu.watching(False)(StabilityGap.__call__))
     name, params = CASES[case]
     own_augmentation = {key: value for key, value in params.items() if key != "augment"}

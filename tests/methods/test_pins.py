@@ -1,6 +1,6 @@
 import pytest
 
-from raycl.methods.registry import built_in_methods
+from raycl.methods.loading.registry import built_in_methods
 from tests.methods.pins import Pins, pin_bench
 
 

@@ -12,14 +12,15 @@ import pytest
 import raycl as package
 from raycl.contract.toys import TINY
 from raycl.errors import InputError
-from raycl.methods import base, registry
-from raycl.methods.plugins import Plugin
-from raycl.methods.registry import built_in_methods, find_method, load_plugins
+from raycl.methods import base
+from raycl.methods.loading import registry
+from raycl.methods.loading.plugins import Plugin
+from raycl.methods.loading.registry import built_in_methods, find_method, load_plugins
 from raycl.store.keys import key_of
 from tests.support import finish, plan_of, raycl, run_of
 
 MINE = '''import raycl
-from raycl.methods.closed_form.ncm import NearestClassMean
+from raycl.methods.families.closed_form.ncm import NearestClassMean
 {imports}
 
 class Mine(NearestClassMean, name="{name}"):
@@ -199,12 +200,3 @@ def test_too_few_updates_and_tasks_of_one_class_draw_cautions():
     assert cautions([2, 2], [500, 193]) == cautions([2, 0], [20, 20], epochs=20) == []
     [few], [lone] = cautions([2, 2], [500, 192]), cautions([2, 1, 1], [500] * 3)
     assert ("only 15 updates" in few, "2 of the 3 tasks have one class" in lone) == (True, True)
-
-
-def test_a_plugin_still_imports_a_built_in_method_by_its_path_in_raycl_0_1(tmp_path):
-    (file := tmp_path / "mine.py").write_text(
-        "from raycl.methods.clap.settings import ClapSettings\n"
-        "from raycl.methods.ncm import NearestClassMean\n"
-        "class Mine(NearestClassMean, name='mine'): ...\n"
-    )
-    assert find_method("mine", load_plugins([file])).__base__ is built_in_methods()["ncm"]

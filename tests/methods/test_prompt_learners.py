@@ -18,7 +18,7 @@ from raycl.backbone.weights import resolve
 from raycl.errors import InputError
 from raycl.learning.examples import Batch
 from raycl.methods.base import ClassText
-from raycl.methods.registry import find_method
+from raycl.methods.loading.registry import find_method
 from tests.methods.clap_support import (
     BATCH,
     CONCEPTS,

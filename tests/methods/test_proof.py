@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from raycl.learning.examples import Batch
-from raycl.run.evaluate import evaluating
+from raycl.run.measuring.evaluate import evaluating
 from tests.support import finish, restored, run_of, state_of
 
 

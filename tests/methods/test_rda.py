@@ -11,9 +11,9 @@ from scipy.special import log_softmax
 from scipy.stats import multivariate_normal
 from sklearn.metrics import roc_auc_score
 
-from raycl.methods.closed_form.calibration import Temperature, held_out
-from raycl.methods.closed_form.rda.gaussians import Densities, Gaussians
-from raycl.methods.closed_form.rda.settings import DEFAULTS, RdaSettings
+from raycl.methods.families.closed_form.calibration import Temperature, held_out
+from raycl.methods.families.closed_form.rda.gaussians import Densities, Gaussians
+from raycl.methods.families.closed_form.rda.settings import DEFAULTS, RdaSettings
 from tests.methods.returning import taught_in_domains
 from tests.support import DIGITS, finish, fresh, learn_next, restored, run_of
 

@@ -9,15 +9,15 @@ import torch
 from scipy.special import logsumexp, softmax
 from scipy.stats import entropy
 
+from raycl.blocks.gaussians import RIDGE, ClassGaussians
 from raycl.errors import InputError
 from raycl.learning.examples import Batch
-from raycl.learning.gaussians import RIDGE, ClassGaussians
 from raycl.learning.loading import Crop
 from raycl.learning.task import Task
-from raycl.methods.adapters.tsa_mop.method import certainty
-from raycl.methods.adapters.tsa_mop.mixture import Mixture, cross_entropy
-from raycl.methods.adapters.tsa_mop.settings import MopSettings
-from raycl.run.evaluate import evaluating
+from raycl.methods.families.adapters.tsa_mop.method import certainty
+from raycl.methods.families.adapters.tsa_mop.mixture import Mixture, cross_entropy
+from raycl.methods.families.adapters.tsa_mop.settings import MopSettings
+from raycl.run.measuring.evaluate import evaluating
 from tests.methods.returning import taught_in_domains
 from tests.support import finish, fresh, learn_next, restored, run_of, state_of
 

@@ -9,7 +9,7 @@ import torch
 from raycl.errors import InputError
 from raycl.learning.randomness import seeded
 from raycl.learning.schedules import Position
-from raycl.methods.prompts.coda_prompt import Components, quarter_cosine
+from raycl.methods.families.prompts.coda_prompt import Components, quarter_cosine
 from tests.methods.towers import assert_close, by_hand, changed, cos, cross_entropy, linear, some, taught
 from tests.support import CPU, run_of
 

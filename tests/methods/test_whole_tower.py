@@ -4,9 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from raycl.learning.memory import herd
+from raycl.blocks.memory import herd
 from raycl.learning.schedules import Position, drop_after
-from raycl.methods.registry import find_method
+from raycl.methods.loading.registry import find_method
 from tests.methods.towers import assert_close, changed, cross_entropy, linear, some, taught
 
 

@@ -119,7 +119,7 @@ from pathlib import Path
 import torch
 
 from raycl.learning import workers
-from raycl.methods.closed_form.lda import LinearDiscriminant
+from raycl.methods.families.closed_form.lda import LinearDiscriminant
 
 
 class Greedy(LinearDiscriminant, name="greedy"):

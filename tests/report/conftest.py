@@ -21,5 +21,5 @@ def drawn(monkeypatch):
         names.append(plot.name)
         return {"png": blank.getvalue() + plot.key.encode(), "pdf": plot.key.encode()}
 
-    monkeypatch.setattr("raycl.report.plots.render", render)
+    monkeypatch.setattr("raycl.report.plots.draw.render", render)
     return names

@@ -1,6 +1,6 @@
 """Look into a report's tables."""
 
-from raycl.report.contents import all_tables
+from raycl.report.tables.contents import all_tables
 
 OPENAI = {"backbone": "ViT-B-16/openai", "dataset": "CIFAR", "benchmark": "cifar100", "tasks": 10}
 

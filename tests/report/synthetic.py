@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raycl.report.stored import load_results
+from raycl.report.results.stored import load_results
 from raycl.store.folder import Folder
 from raycl.store.keys import key_of
 from raycl.store.output import Output

@@ -144,7 +144,7 @@ def test_a_new_report_deletes_the_old_ones_files_and_no_others(store, drawn):
 def test_a_plot_that_fails_loses_nothing_else_and_leaves_no_stale_picture(store, drawn, monkeypatch):
     write_report(store.output, store.sweep(store.row("a")))
     store.sweep(store.row("b"))
-    monkeypatch.setattr("raycl.report.plots.render", lambda plot: 1 / 0)
+    monkeypatch.setattr("raycl.report.plots.draw.render", lambda plot: 1 / 0)
     done, folder = raycl("report", store.root / "test"), store.root / "test"
     assert done.exit_code == 0
     assert "curves.png could not be drawn (ZeroDivisionError" in done.output

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from raycl.report.contents import all_tables
-from raycl.report.latex import NEEDS_NO_PACKAGE, latex_text, tables_latex
-from raycl.report.text import tables_csv, tables_markdown, to_csv
+from raycl.report.render.latex import NEEDS_NO_PACKAGE, latex_text, tables_latex
+from raycl.report.render.text import tables_csv, tables_markdown, to_csv
+from raycl.report.tables.contents import all_tables
 from raycl.report.write import write_report
 from tests.report.synthetic import steady
 

@@ -1,6 +1,6 @@
 import pytest
 
-from raycl.report.merge import merge
+from raycl.report.results.merge import merge
 from tests.report.synthetic import Store
 
 

@@ -4,8 +4,8 @@ import matplotlib
 import pytest
 from PIL import Image
 
-from raycl.report.figures import KINDS, list_plots
-from raycl.report.plots import DRAW, render
+from raycl.report.plots.draw import DRAW, render
+from raycl.report.plots.figures import KINDS, list_plots
 from raycl.report.plots.search import importances
 from raycl.report.plots.squares import pooled_bins, pooled_confusion
 from raycl.report.plots.style import look

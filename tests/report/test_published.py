@@ -1,10 +1,10 @@
 import pytest
 
 from raycl.plan.reporting import Figures
-from raycl.report.claims import shipped
-from raycl.report.contents import all_tables
-from raycl.report.merge import merge
-from raycl.report.published import CITATIONS, FURTHER, MAIN, measure_named, verdicts
+from raycl.report.results.merge import merge
+from raycl.report.tables.claims import shipped
+from raycl.report.tables.contents import all_tables
+from raycl.report.tables.published import CITATIONS, FURTHER, MAIN, measure_named, verdicts
 from tests.report.reading import OPENAI, table_of, texts
 from tests.report.synthetic import steady
 

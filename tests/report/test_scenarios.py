@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from raycl.report.contents import all_tables
-from raycl.report.merge import merge
+from raycl.report.results.merge import merge
+from raycl.report.tables.contents import all_tables
 from tests.report.reading import table_of, texts
 from tests.support import DOMAINS, raycl, write_sweep
 
@@ -24,7 +24,7 @@ def files(tmp_path_factory):
     figures = {"zero_shot": {"avg": 1, "by_task": [2, 3, 4]}, "ZSCL": {"transfer": 68.1, "last": 83.6}}
     report = {"published": {"source": "Paper", "dataset": "mtil", "figures": figures}}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("raycl.report.plots.render", lambda plot: {})
+        patch.setattr("raycl.report.plots.draw.render", lambda plot: {})
         done = raycl("run", write_sweep(root, datasets=datasets, methods=["zero_shot"], report=report))
     assert done.exit_code == 0, done.output
     folder = root / "out/test"

@@ -2,11 +2,11 @@ import pytest
 from scipy import stats
 
 from raycl.cli.summary import parts_within
-from raycl.report.baseline import holm
-from raycl.report.contents import all_tables
-from raycl.report.frames import FRAMES
-from raycl.report.headlines import best_methods
-from raycl.report.table import three_digits
+from raycl.report.results.frames import FRAMES
+from raycl.report.tables.baseline import holm
+from raycl.report.tables.contents import all_tables
+from raycl.report.tables.headlines import best_methods
+from raycl.report.tables.table import three_digits
 from tests.report.reading import OPENAI, column, ranks, table_of, texts
 from tests.report.synthetic import steady
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from raycl.data.benchmarks.published import Descriptions
+from raycl.data.classes.templates import GENERIC
 from raycl.data.dataset import Dataset
 from raycl.data.listing import Listing
-from raycl.data.published import Descriptions
 from raycl.data.spec import DatasetSpec, Metric
-from raycl.data.templates import GENERIC
 from raycl.errors import InputError, some
 from raycl.settings import match_name
 

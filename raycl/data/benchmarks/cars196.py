@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from raycl.data.benchmarks import Benchmark
+from raycl.data.classes.names import in_order
 from raycl.data.formats.coop import read_coop
 from raycl.data.formats.files import Entry, list_files
 from raycl.data.formats.folder import visible
@@ -12,7 +13,6 @@ from raycl.data.formats.matlab import read_matlab
 from raycl.data.formats.official import coop_lists
 from raycl.data.layouts import absent, detect_format, open_layout, rooted
 from raycl.data.listing import Listing
-from raycl.data.names import in_order
 from raycl.data.spec import DatasetSpec
 from raycl.errors import InputError
 

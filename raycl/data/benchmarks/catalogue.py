@@ -9,10 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from raycl.data import imagenet
-from raycl.data.benchmarks import Benchmark, digits, shipped_list
+from raycl.data.benchmarks import Benchmark, digits, imagenet, shipped_list
 from raycl.data.benchmarks.imagenet100 import open_ilsvrc
-from raycl.data.download import TorchvisionDownload
+from raycl.data.classes.names import makes_no_prompt
+from raycl.data.classes.templates import GENERIC, PHOTO
+from raycl.data.files.download import TorchvisionDownload
+from raycl.data.files.text import as_number, read_lines
 from raycl.data.formats import VALIDATION_FIRST
 from raycl.data.formats.official import (
     CoopSplit,
@@ -28,10 +30,7 @@ from raycl.data.formats.official import (
 from raycl.data.formats.packed import cifar_download
 from raycl.data.layouts import rooted
 from raycl.data.listing import Listing
-from raycl.data.names import makes_no_prompt
 from raycl.data.spec import DatasetSpec
-from raycl.data.templates import GENERIC, PHOTO
-from raycl.data.text import as_number, read_lines
 from raycl.errors import InputError
 
 Rename = Callable[[Listing], Listing]

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from raycl.data.benchmarks import Benchmark, shipped_list
-from raycl.data.download import FolderDownload
+from raycl.data.benchmarks.published import lang_cl_descriptions
+from raycl.data.files.download import FolderDownload
+from raycl.data.files.hub import list_hub
+from raycl.data.files.images import decode
 from raycl.data.formats import TESTS
 from raycl.data.formats.packed import Arrays, Torchvision, cifar_download, list_packed
 from raycl.data.formats.parquet import Parquet
-from raycl.data.hub import list_hub
-from raycl.data.images import decode
 from raycl.data.layouts import detect_format, open_layout, rooted
 from raycl.data.listing import Listing
-from raycl.data.published import lang_cl_descriptions
 from raycl.data.spec import DatasetSpec
 from raycl.errors import InputError
 

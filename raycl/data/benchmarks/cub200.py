@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from raycl.data.benchmarks import Benchmark
-from raycl.data.download import Download
+from raycl.data.files.download import Download
+from raycl.data.files.text import read_lines
 from raycl.data.formats.files import Entry, fetchable, list_files
 from raycl.data.layouts import detect_format, open_layout, rooted
 from raycl.data.listing import Listing
 from raycl.data.spec import DatasetSpec
-from raycl.data.text import read_lines
 from raycl.errors import InputError, some
 
 DOWNLOAD = Download(

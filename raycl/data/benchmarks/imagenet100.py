@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from raycl.data import imagenet
-from raycl.data.benchmarks import Benchmark, shipped_names
+from raycl.data.benchmarks import Benchmark, imagenet, shipped_names
+from raycl.data.files.text import read_lines
 from raycl.data.formats import VALIDATION_FIRST
 from raycl.data.formats.files import Entry, list_files
 from raycl.data.formats.folder import subfolders, walk, wanted_folders
@@ -16,7 +16,6 @@ from raycl.data.formats.matlab import read_matlab
 from raycl.data.layouts import absent, detect_format, open_layout, rooted
 from raycl.data.listing import Listing
 from raycl.data.spec import DatasetSpec
-from raycl.data.text import read_lines
 from raycl.errors import InputError
 
 DEVKIT = "ILSVRC2012_devkit_t12"

@@ -2,18 +2,17 @@
 
 from pathlib import Path
 
-from raycl.data import imagenet
-from raycl.data.benchmarks import Benchmark, shipped_names
+from raycl.data.benchmarks import Benchmark, imagenet, shipped_names
+from raycl.data.benchmarks.published import CLAP, lang_cl_descriptions, with_split
 from raycl.data.cautions import caution
-from raycl.data.download import Download, FileDownload
+from raycl.data.classes.names import WNID
+from raycl.data.files.download import Download, FileDownload
 from raycl.data.formats import TESTS
 from raycl.data.formats.files import Entry, fetchable
 from raycl.data.formats.folder import split_folders, subfolders
 from raycl.data.formats.lists import list_entries, read_splits
 from raycl.data.layouts import detect_format, open_layout, rooted
 from raycl.data.listing import Listing
-from raycl.data.names import WNID
-from raycl.data.published import CLAP, lang_cl_descriptions, with_split
 from raycl.data.spec import DatasetSpec
 
 DOWNLOAD = Download(

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from raycl.data import imagenet
-from raycl.data.benchmarks import Benchmark
+from raycl.data.benchmarks import Benchmark, imagenet
+from raycl.data.benchmarks.published import lang_cl_descriptions
 from raycl.data.cautions import caution
 from raycl.data.formats import VALIDATION_FIRST
 from raycl.data.formats.folder import list_folders, split_folders, subfolders
@@ -12,7 +12,6 @@ from raycl.data.formats.list_file import read_list
 from raycl.data.formats.lists import every, list_entries
 from raycl.data.layouts import absent, detect_format, open_layout, rooted
 from raycl.data.listing import Listing
-from raycl.data.published import lang_cl_descriptions
 from raycl.data.spec import DatasetSpec
 
 FOLDERS = ("miniImageNet", "mini-imagenet", "mini_imagenet", "miniimagenet")

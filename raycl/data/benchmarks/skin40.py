@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from raycl.data.benchmarks import Benchmark
-from raycl.data.download import FileDownload
+from raycl.data.benchmarks.published import LANG_CL, lang_cl_descriptions, with_split
+from raycl.data.classes.names import makes_no_prompt
+from raycl.data.files.download import FileDownload
+from raycl.data.files.text import as_number
 from raycl.data.formats.lists import open_lists
 from raycl.data.layouts import absent, detect_format, open_layout, rooted
 from raycl.data.listing import Listing
-from raycl.data.names import makes_no_prompt
-from raycl.data.published import LANG_CL, lang_cl_descriptions, with_split
 from raycl.data.spec import DatasetSpec
-from raycl.data.text import as_number
 
 # fmt: off
 NAMES = (

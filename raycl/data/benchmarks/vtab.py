@@ -6,9 +6,9 @@ Ten classes each of RESISC45, DTD, Pets, EuroSAT and Flowers arrive in that orde
 from dataclasses import replace
 
 from raycl.data.benchmarks import Benchmark, shipped_list
+from raycl.data.classes.names import in_order, makes_no_prompt
 from raycl.data.layouts import absent, detect_format, open_layout, rooted
 from raycl.data.listing import Listing
-from raycl.data.names import in_order, makes_no_prompt
 from raycl.data.spec import DatasetSpec
 from raycl.errors import InputError
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from raycl.data.classes.names import by_id
+from raycl.data.files.text import read_json
 from raycl.data.formats.files import Entry, list_files
 from raycl.data.formats.folder import subfolders
 from raycl.data.listing import Listing
-from raycl.data.names import by_id
-from raycl.data.text import read_json
 from raycl.errors import InputError
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image
 
 from raycl.data.dataset import Examined, ImageSource, Pinnable, content_digests
-from raycl.data.download import RECEIPT, FolderDownload
-from raycl.data.images import decode
+from raycl.data.files.download import RECEIPT, FolderDownload
+from raycl.data.files.images import decode
+from raycl.data.files.text import as_number
+from raycl.data.files.verify import THREADS, stamp, verify
 from raycl.data.listing import Labelled, Listing
-from raycl.data.text import as_number
-from raycl.data.verify import THREADS, stamp, verify
 
 Entry = tuple[str, str]
 """An image's path from the root, and the id of its class."""

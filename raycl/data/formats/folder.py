@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from raycl.data.cautions import caution
+from raycl.data.files.images import SUFFIXES
 from raycl.data.formats import TESTS, TRAINS, choose_splits
 from raycl.data.formats.files import Entry, list_files
-from raycl.data.images import SUFFIXES
 from raycl.data.listing import Listing, listed_classes
 from raycl.data.spec import DatasetSpec
 from raycl.errors import InputError, some

@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 
+from raycl.data.files.images import SUFFIXES
+from raycl.data.files.text import as_number, cells_of, find_column, is_blank, read_text
 from raycl.data.formats import TESTS, split_word
 from raycl.data.formats.files import Entry
 from raycl.data.formats.folder import visible
-from raycl.data.images import SUFFIXES
 from raycl.data.listing import OFFENDERS
 from raycl.data.spec import DatasetSpec
-from raycl.data.text import as_number, cells_of, find_column, is_blank, read_text
 from raycl.errors import InputError, some
 from raycl.settings import match_name
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
+from raycl.data.classes.names import Lookup, folded
+from raycl.data.files.text import as_number
 from raycl.data.formats import TESTS, TRAINS, choose_splits, split_word
 from raycl.data.formats.coop import read_coop
 from raycl.data.formats.files import Entry, list_files
 from raycl.data.formats.folder import split_folders, subfolders, visible, walk, wanted_folders
 from raycl.data.formats.list_file import Rows, read_list
 from raycl.data.listing import Listing
-from raycl.data.names import Lookup, folded
 from raycl.data.spec import DatasetSpec
-from raycl.data.text import as_number
 from raycl.errors import InputError, some
 from raycl.settings import match_name
 

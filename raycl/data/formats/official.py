@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from raycl.data.cautions import caution
-from raycl.data.download import FolderDownload
+from raycl.data.classes.names import by_id
+from raycl.data.classes.templates import PHOTO
+from raycl.data.files.download import FolderDownload
+from raycl.data.files.text import read_lines
 from raycl.data.formats import TESTS
 from raycl.data.formats.coop import read_coop
 from raycl.data.formats.files import Entry, fetchable, list_files
@@ -16,10 +19,7 @@ from raycl.data.formats.matlab import read_matlab
 from raycl.data.formats.packed import Torchvision, list_packed
 from raycl.data.layouts import absent, detect_format, open_layout, rooted
 from raycl.data.listing import OFFENDERS, Listing
-from raycl.data.names import by_id
 from raycl.data.spec import DatasetSpec
-from raycl.data.templates import PHOTO
-from raycl.data.text import read_lines
 from raycl.errors import InputError, some, suggest
 from raycl.settings import match_name
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from raycl.data.dataset import ImageSource, Pinnable
-from raycl.data.download import Download, FolderDownload
+from raycl.data.files.download import Download, FolderDownload
 from raycl.data.listing import Labelled, Listing
 from raycl.errors import InputError
 

@@ -19,13 +19,13 @@ from PIL import Image
 
 from raycl.data.cautions import caution
 from raycl.data.dataset import Examined, ImageSource, Pinnable, content_digests
+from raycl.data.files.images import decode
+from raycl.data.files.text import find_column
+from raycl.data.files.verify import stamp, verify
 from raycl.data.formats import TESTS, TRAINS, choose_splits, split_word
 from raycl.data.formats.files import sorted_ids
-from raycl.data.images import decode
 from raycl.data.listing import Labelled, Listing
 from raycl.data.spec import DatasetSpec
-from raycl.data.text import find_column
-from raycl.data.verify import stamp, verify
 from raycl.errors import InputError, some
 from raycl.store.folder import cache_folder
 from raycl.store.keys import digest, key_of

@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from raycl.report import measures
-from raycl.report.figures import Plot
+from raycl.report.plots.figures import Plot
 from raycl.report.plots.style import add_legend, look, metric_axis, name_of, panels, plot_size
+from raycl.report.results import measures
 
 AXES = {
     measures.TRAIN_SECONDS: "Training time (s)",

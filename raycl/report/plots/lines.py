@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from raycl.report.figures import Plot
-from raycl.report.grid import kind_of
-from raycl.report.measures import LATENCY, Measure, last, last_of
+from raycl.report.plots.figures import Plot
 from raycl.report.plots.style import add_legend, look, metric_axis, name_of, panels, plot_size, wrapped
-from raycl.report.published import published_latencies
-from raycl.report.stored import Cell
+from raycl.report.results.measures import LATENCY, Measure, last, last_of
+from raycl.report.results.stored import Cell
+from raycl.report.tables.grid import kind_of
+from raycl.report.tables.published import published_latencies
 
 FAINT_BANDS_FROM = 10
 

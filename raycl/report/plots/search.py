@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from raycl.report.figures import Plot
+from raycl.report.plots.figures import Plot
 from raycl.report.plots.style import BLUE, GREY, VERMILION, panels
-from raycl.report.provenance import short
+from raycl.report.tables.provenance import short
 from raycl.store.sweeps import StudyRecord, TrialRecord
 
 IMPORTANCE_NEEDS = 4

@@ -8,11 +8,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 
-from raycl.report.figures import Plot
-from raycl.report.measures import LAST_ECE, accuracy_matrix
+from raycl.report.plots.figures import Plot
 from raycl.report.plots.lines import step_ticks
 from raycl.report.plots.style import BLUE, GREY, name_of, panels, wrapped
-from raycl.report.stored import Cell
+from raycl.report.results.measures import LAST_ECE, accuracy_matrix
+from raycl.report.results.stored import Cell
 
 NUMBERS_UP_TO = 150
 """Squares of a whole plot. More numbers than this would be too small to read."""

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from raycl.report.grid import PARTIAL, label_entry
-from raycl.report.stored import Cell
+from raycl.report.results.stored import Cell
+from raycl.report.tables.grid import PARTIAL, label_entry
 
 STYLE: dict[str, Any] = {
     "figure.dpi": 160,

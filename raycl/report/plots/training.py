@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from raycl.report.figures import DETAILS, Plot
+from raycl.report.plots.figures import DETAILS, Plot
 from raycl.report.plots.lines import step_ticks
 from raycl.report.plots.style import COLOURS, DASHES, GREY, add_legend, look, name_of, panels, plot_size, wrapped
-from raycl.report.stored import Cell, distinct
+from raycl.report.results.stored import Cell, distinct
 
 STABILITY_AXES = {"accuracy": "Task 1 accuracy (%)", "loss": "Task 1 loss"}
 RATE = re.compile(r"(.*/)?lr(_\d+)?")

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from raycl.report import measures
-from raycl.report.figures import Plot, apart_from, is_number
-from raycl.report.measures import Measure
+from raycl.report.plots.figures import Plot, apart_from, is_number
 from raycl.report.plots.style import LEVEL, add_legend, look, name_of, panels, plot_size
-from raycl.report.provenance import describe_values, short
-from raycl.report.published import quoted_for
-from raycl.report.stored import Cell, distinct, grouped
+from raycl.report.results import measures
+from raycl.report.results.measures import Measure
+from raycl.report.results.stored import Cell, distinct, grouped
+from raycl.report.tables.provenance import describe_values, short
+from raycl.report.tables.published import quoted_for
 
 CROWDED = 0.06
 """Values are evenly spaced if, to scale, two would lie closer than this share of the axis."""

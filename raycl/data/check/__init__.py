@@ -1,0 +1,1 @@
+"""What `raycl check` finds and draws."""

@@ -1,0 +1,1 @@
+"""Classes' names, and the prompts that stand for them."""

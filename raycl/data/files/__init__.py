@@ -1,0 +1,1 @@
+"""Reading, downloading and verifying the files that a dataset consists of."""

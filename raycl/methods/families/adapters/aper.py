@@ -1,0 +1,70 @@
+"""B: batch, C: seen classes, D: feature width."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from raycl.blocks.adapters import Branch
+from raycl.blocks.branches import Branches
+from raycl.learning.examples import Batch
+from raycl.learning.loading import Crop
+from raycl.learning.schedules import by_epoch, cosine
+from raycl.learning.task import Task
+from raycl.methods.base import Needs, Predictor
+from raycl.methods.families.adapters.ease import fit_branch
+from raycl.methods.settings import Augment, TrainingSettings
+from raycl.methods.shared.class_means import ClassMeans, update_means
+
+
+class Aper(ClassMeans, name="aper"):
+    """APER: adapters learn the first task alone. Then the nearest mean of the frozen and the adapted feature predicts.
+
+    Zhou et al., Revisiting Class-Incremental Learning with Pre-Trained Models, IJCV 2024, which earlier versions call
+    ADAM: its adapter variant, with LAMDA-PILOT's settings for CIFAR-100. Scores are multiplied by the backbone's logit
+    scale, which changes no prediction.
+    """
+
+    class Settings(TrainingSettings):
+        epochs: NonNegativeInt = Field(20, description="Passes over the first task. With none, it is `ncm`.")
+        batch_size: PositiveInt = Field(48, description="The whole batch, which a run's workers divide.")
+        lr: PositiveFloat = Field(0.01, description="The learning rate at its peak.")
+        augment: Augment = Field("crop", description="`crop` also flips.")
+        weight_decay: NonNegativeFloat = Field(5e-4, description="Of the adapters and the head that trains them.")
+        bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
+
+    space = {"lr": {"low": 1e-3, "high": 1e-1, "log": True}, "bottleneck": {"choices": [16, 32, 64, 128]}}
+    crop = Crop(scale=(0.05, 1.0))
+    predicts_while_learning = False
+    loss_within_task = True
+
+    settings: Settings
+
+    @classmethod
+    def needs(cls, settings: Settings) -> Needs:
+        return Needs(augmented=False, images=True, image_blocks=1)
+
+    @classmethod
+    def cautions(cls, settings: Settings, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
+        return super().cautions(settings, task_sizes[:1], task_examples[:1])
+
+    def setup(self) -> None:
+        super().setup()
+        self.mean_CD = self.mean_CD.new_zeros(0, 2 * self.backbone.width)
+        self.branches = Branches(self.backbone)
+        self.branches.append(Branch(self.backbone.image_tower, self.settings.bottleneck, "mlp"))
+
+    def joined(self, batch: Batch) -> Tensor:
+        return torch.cat([batch.features, self.branches.finished_features(batch, 0)], dim=1)
+
+    def learn(self, task: Task) -> None:
+        if task.index == 0:
+            fit_branch(self, self.branches, task, by_epoch(cosine()))
+        self.branches.eval()
+        update_means(self.mean_CD, self.count_C, task.train.map(self.joined), task.train.labels)
+
+    def predictor(self) -> Predictor:
+        unit_CD = F.normalize(self.mean_CD, dim=-1)
+        return lambda batch: self.cosine_logits(self.joined(batch), unit_CD)

@@ -1,0 +1,67 @@
+"""N: examples, C: classes, D: feature width."""
+
+from collections.abc import Sequence
+
+import torch
+from pydantic import Field, PositiveFloat
+from torch import Tensor
+
+from raycl.learning.task import Task
+from raycl.methods.base import Predictor
+from raycl.methods.settings import MethodSettings
+from raycl.methods.shared.class_means import ClassMeans, update_means
+
+FEW_IMAGES = 1000
+"""About twice the width of CLIP's features. A covariance estimated from fewer is noisy."""
+
+
+def whitening_of(covariance_DD: Tensor) -> Tensor:
+    """A matrix W for which xW has the identity as its covariance."""
+    identity_DD = torch.eye(len(covariance_DD), dtype=covariance_DD.dtype, device=covariance_DD.device)
+    return torch.linalg.solve_triangular(torch.linalg.cholesky(covariance_DD), identity_DD, upper=False).T
+
+
+class LinearDiscriminant(ClassMeans, name="lda"):
+    """Class means and one running covariance that all classes share, on frozen features.
+
+    Linear discriminant analysis, as in Hayes and Kanan, Deep Streaming LDA, arXiv:1909.01520. It is closed-form,
+    keeps no images, and ends where learning all classes at once would. Classes have equal priors.
+    """
+
+    class Settings(MethodSettings):
+        shrinkage: PositiveFloat = Field(0.01, description="Added to every variance, as a share of their mean.")
+
+    space = {"shrinkage": {"low": 1e-4, "high": 1.0, "log": True}}
+    prediction_settings = ("shrinkage",)
+    mean_dtype = torch.float64
+
+    settings: Settings
+    scatter_DD: Tensor
+    count: Tensor
+
+    @classmethod
+    def cautions(cls, settings: Settings, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
+        if settings.shrinkage > 0.1 or not sum(task_sizes) < sum(task_examples) < FEW_IMAGES:
+            return []
+        return [f"{sum(task_examples):,} images are few for a covariance. Search or raise shrinkage, or use rda."]
+
+    def setup(self) -> None:
+        super().setup()
+        self.register_buffer("scatter_DD", torch.zeros(self.backbone.width, self.backbone.width, dtype=torch.float64))
+        self.register_buffer("count", torch.tensor(0))
+
+    def learn(self, task: Task) -> None:
+        deviations = update_means(self.mean_CD, self.count_C, task.train.features.double(), task.train.labels)
+        centred_ND = torch.cat(list(deviations.values()))
+        self.scatter_DD += centred_ND.T @ centred_ND
+        self.count += len(task.train)
+
+    def predictor(self) -> Predictor:
+        covariance_DD = self.scatter_DD / self.count
+        variance = covariance_DD.diagonal().mean()
+        # With one image a class there is no variance, and the rule becomes the nearest mean.
+        covariance_DD.diagonal().add_(self.settings.shrinkage * variance if variance > 0 else 1.0)
+        whiten_DD = whitening_of(covariance_DD)
+        centre_CD = self.mean_CD @ whiten_DD
+        # Log-densities rather than linear scores: the same softmax, and a logsumexp that falls for novel images.
+        return lambda batch: (-0.5 * torch.cdist(batch.features.double() @ whiten_DD, centre_CD).square()).float()

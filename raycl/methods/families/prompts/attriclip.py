@@ -1,0 +1,120 @@
+"""P: prompts in the pool, K: prompts that an image selects, U: distinct selections."""
+
+import math
+from functools import partial
+from itertools import chain
+from typing import Any, Self
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from torch import Tensor, nn
+
+from raycl.backbone.model import Backbone
+from raycl.learning.examples import Batch
+from raycl.learning.task import Task
+from raycl.methods.families.prompts.alone import Prompted
+from raycl.methods.settings import MethodSettings
+from raycl.methods.shared.learner import LONGEST_PROMPT, SoftPrompts, Texts
+from raycl.methods.shared.rehearsal import DescentSettings, descend
+
+SELECTIONS_A_PASS = 16
+
+
+class AttriClipOptions(MethodSettings):
+    pool_size: int = Field(10, ge=2, description="Prompts in the pool, each with a key.")
+    top_k: PositiveInt = Field(3, description="Prompts that an image selects.")
+    prompt_length: PositiveInt = Field(12, description="Learned tokens in a prompt.")
+    key_weight: NonNegativeFloat = Field(0.7, description="Of the pull on selected keys towards their image.")
+    diversity_weight: NonNegativeFloat = Field(0.3, description="Of the push between the prompts' text features.")
+
+    @model_validator(mode="after")
+    def _selection_fits(self) -> Self:
+        if self.top_k > self.pool_size:
+            raise ValueError(f"top_k is {self.top_k}, and the pool has {self.pool_size} prompts. Lower top_k.")
+        if self.top_k * self.prompt_length > LONGEST_PROMPT:
+            raise ValueError(
+                f"top_k × prompt_length is {self.top_k * self.prompt_length} tokens, which leaves too few for a "
+                f"class's name. Keep it to {LONGEST_PROMPT}."
+            )
+        return self
+
+
+class AttriClipPrompts(SoftPrompts):
+    """Each image joins the prompts whose keys match it best."""
+
+    conditional = True
+
+    def __init__(self, settings: Any, backbone: Backbone) -> None:
+        super().__init__(settings, backbone)
+        size, length = settings.pool_size, settings.prompt_length
+        self.keys_PD = nn.Parameter(0.02 * torch.randn(size, backbone.width))
+        self.pool_PLW = nn.Parameter(0.02 * torch.randn(size, length, backbone.text_tower.width))
+        self._nameless_1L = self.tokenize([f"{self.prefix}."])
+
+    @classmethod
+    def prefix_for(cls, settings: Any) -> str:
+        return " ".join("x" * (settings.top_k * settings.prompt_length))
+
+    def select(self, image_BD: Tensor) -> Tensor:
+        """Of shape (B, K), best first."""
+        return (image_BD @ self.keys_PD.T).topk(self.settings.top_k).indices
+
+    def texts(self, prepared: Tensor) -> Texts:
+        known: dict[tuple[int, ...], Tensor] = {}
+
+        def texts(image_BD: Tensor) -> Tensor:
+            # The host waits for the device here, to spare the text tower every repeated selection.
+            selections = list(map(tuple, self.select(image_BD).tolist()))
+            if missing := sorted(set(selections) - set(known)):
+                parts = torch.tensor(missing, device=prepared.device).split(SELECTIONS_A_PASS)
+                encoded = chain.from_iterable(self._encode_selections(prepared, part) for part in parts)
+                known.update(zip(missing, encoded, strict=True))
+            return torch.stack([known[selection] for selection in selections])
+
+        return texts
+
+    def _encode_selections(self, tokens_CL: Tensor, selections_UK: Tensor) -> Tensor:
+        return F.normalize(self.encode(tokens_CL, self.pool_PLW[selections_UK].flatten(1, 2)), dim=-1)
+
+    def penalties(self, image_BD: Tensor) -> dict[str, Tensor]:
+        match_BK = (image_BD @ F.normalize(self.keys_PD, dim=-1).T).gather(1, self.select(image_BD))
+        alone_PD = F.normalize(self.encode(self._nameless_1L, self.pool_PLW)[:, 0], dim=-1)
+        overlap = (alone_PD @ alone_PD.T).abs().triu(1).sum() / math.comb(len(alone_PD), 2)
+        return {
+            "key": self.settings.key_weight * (1 - match_BK.mean()),
+            "diversity": self.settings.diversity_weight * overlap,
+        }
+
+
+class AttriClipSettings(AttriClipOptions, DescentSettings):
+    epochs: PositiveInt = Field(10, description="Passes over each task.")
+    batch_size: PositiveInt = Field(16, description="The whole batch, which a run's workers divide.")
+    lr: PositiveFloat = Field(8e-4, description="The learning rate at its peak.")
+    warmup_epochs: NonNegativeFloat = Field(0.0, description="The length of the rate's linear rise.")
+
+
+class AttriClip(Prompted, name="attriclip"):
+    """AttriCLIP: each image picks text prompts from a shared pool. No exemplars, and nothing grows.
+
+    Wang et al., AttriCLIP: A Non-Incremental Learner for Incremental Knowledge Learning, CVPR 2023, with the
+    settings of the authors' code. Images that select the same prompts share one pass of the text tower.
+    """
+
+    Settings = AttriClipSettings
+    Learner = AttriClipPrompts
+    loss_within_task = True
+    space = {
+        "lr": {"low": 1e-4, "high": 1e-1, "log": True},
+        "key_weight": {"choices": [0.1, 0.3, 0.7, 1.0]},
+        "diversity_weight": {"choices": [0.1, 0.3, 0.7, 1.0]},
+    }
+
+    def learn(self, task: Task) -> None:
+        descend(self, task, task.train, partial(self.loss, first=task.present[0]), self.parameters())
+
+    def loss(self, batch: Batch, first: int) -> dict[str, Tensor]:
+        """Cross-entropy is over the classes from `first` on."""
+        image_BD = self.prompts.image(batch)
+        logits = self.logits(image_BD, self.prepared[first:])
+        return {"cross_entropy": F.cross_entropy(logits, batch.labels - first), **self.prompts.penalties(image_BD)}

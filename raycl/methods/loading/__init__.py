@@ -1,0 +1,1 @@
+"""Finding methods by name, and running and keying users' own."""

@@ -1,0 +1,1 @@
+"""A sweep's stored results, read once for all tables and plots."""

@@ -1,0 +1,117 @@
+"""The tables of figures: accuracy, transfer, forgetting, calibration and novel data."""
+
+from collections.abc import Sequence
+
+from raycl.report.results import measures
+from raycl.report.results.measures import Measure
+from raycl.report.results.stored import Cell, distinct
+from raycl.report.tables.cost import with_cost
+from raycl.report.tables.grid import Grid, metric_names, spread_note
+from raycl.report.tables.headlines import cautions
+from raycl.report.tables.table import Entry, Table
+
+RANKS = "Best in bold, second underlined."
+WHOLE_MATRIX = (
+    "Every task is scored after every step. Transfer covers the steps before a task is learned, Avg all steps, and "
+    "Last the last; each is an unweighted mean over tasks. This Avg is not that of class-incremental tables."
+)
+CHOOSES_AMONG = {"open": "the classes of all tasks", "domain": "the classes seen by then"}
+
+FURTHER: dict[str, tuple[str, Sequence[Measure], str]] = {
+    "transfer": (
+        "Transfer",
+        (measures.TRANSFER, measures.BACKWARD_TRANSFER),
+        "Transfer is the accuracy in percent on a task before it is learned, among {among}, averaged "
+        "over earlier steps and then over tasks; a method that cannot score a class by name has none. Backward is the "
+        "mean change in a task's accuracy from its own step to the last, in points. Higher is better.",
+    ),
+    "forgetting": (
+        "Forgetting",
+        (measures.FORGETTING, measures.ROTATION),
+        "Forgetting is the mean fall from a task's best earlier accuracy to its last, in points; lower is better. "
+        "Angle is the mean between an image's feature and its class's text feature after the last task.",
+    ),
+    "calibration": (
+        "Calibration",
+        (measures.AVG_ECE, measures.LAST_ECE),
+        "Expected calibration error in percent, over 15 equal bins and the whole test set. Lower is better.",
+    ),
+    "novelty": (
+        "Novel-data detection",
+        (measures.AUROC, measures.AUPR, measures.FPR95),
+        "Seen classes' test images against later tasks', scored by the logsumexp of the logits; in percent, averaged "
+        "over all steps but the last. FPR95 is the false positive rate at 95% recall, where lower is better.",
+    ),
+}
+
+
+def accuracy_table(cells: Sequence[Cell], brief: bool = False) -> Table:
+    """A `brief` one, for a paper, has no columns for seeds, trials and time."""
+    grid = Grid(cells)
+    for column in grid.by_column:
+        for measure in measures.headline(column[0].row):
+            grid.add_measure(measure, column)
+    grid.add_fact("Exemplars", _exemplars)
+    names = "accuracy by task" if measures.scores_whole_matrix(cells[0].row) else metric_names(cells)
+    notes = [f"{names[0].upper()}{names[1:]} in percent; {spread_note(cells)}. {RANKS}"]
+    if measures.scores_whole_matrix(cells[0].row):
+        notes.append(WHOLE_MATRIX)
+    if not brief:
+        grid.add_fact("Seeds", _seeds)
+    if not brief and any(cell.study for cell in cells):
+        grid.add_fact("Trials", _trials)
+        notes.append("Trials is the search budget that chose a row's settings, on validation data.")
+    if varied := distinct(cell.heading for cell in cells if _orders(cell) > 1):
+        notes.append(f"Each seed has its own class order on {'; '.join(varied)}.")
+    notes += [f"Warning for {text}" for text in cautions(cells)]
+    table = grid.table("Accuracy", notes)
+    return table if brief else with_cost(table)
+
+
+def further_table(name: str, cells: Sequence[Cell]) -> Table | None:
+    """None if no finished run has any of its figures."""
+    title, own, note = FURTHER[name]
+    if all(measure.mean(cell) is None for measure in own for cell in cells):
+        return None
+    grid = Grid(cells)
+    for column in grid.by_column:
+        for measure in own:
+            grid.add_measure(measure, column)
+    note = note.format(among=CHOOSES_AMONG.get(cells[0].scenario, "that task's own classes"))
+    return grid.table(title, [note, f"Figures are {spread_note(cells)}. {RANKS}"])
+
+
+def _orders(cell: Cell) -> int:
+    return len({tuple(run.description.classes) for run in cell.runs if run.description})
+
+
+def _exemplars(cells: list[Cell]) -> Entry:
+    return Entry(", ".join(distinct(map(_memory, [cell for cell in cells if cell.description] or cells))))
+
+
+def _memory(cell: Cell) -> str:
+    """A built-in method's budget, as papers give it. A plugin need not keep to one, so its exemplars are counted."""
+    held = measures.EXEMPLARS.mean(cell)
+    if cell.row.joint:
+        return "all"
+    if cell.row.plugin and held is not None:
+        return f"{held:.0f}"
+    if cell.row.exemplars and cell.settings.get("memory_per_class"):
+        return f"{cell.settings['memory_per_class']} a class"
+    if cell.row.exemplars and "memory" in cell.settings:
+        return str(cell.settings["memory"])
+    if held is not None:
+        return f"{held:.0f}"
+    if cell.row.exemplars:
+        return "all" if cell.settings else "yes"
+    return "undeclared" if cell.row.plugin else "0"
+
+
+def _seeds(cells: list[Cell]) -> Entry:
+    fewest, most = min(len(cell.finished) for cell in cells), max(len(cell.finished) for cell in cells)
+    planned, span = max(len(cell.runs) for cell in cells), f"{fewest} to {most}" if fewest < most else str(most)
+    return Entry(span if most == planned else f"{span} of {planned}")
+
+
+def _trials(cells: list[Cell]) -> Entry:
+    return Entry(", ".join(distinct(str(len(cell.study.trials) if cell.study else 0) for cell in cells)))

@@ -1,0 +1,124 @@
+"""Where each cell comes from: its search, its settings, and its data, weights, prompts and code."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from raycl.report.results.stored import Cell, Column, distinct, grouped
+from raycl.report.tables.grid import label_entry, table_of
+from raycl.report.tables.table import ABSENT, Entry, Heading, Table, points, three_digits
+
+
+def search_table(cells: Sequence[Cell]) -> Table | None:
+    if not any(cell.study for cell in cells):
+        return None
+    header = [
+        Heading("Method", words=True),
+        Heading("Winner", words=True, prose=True),
+        *(Heading(name, "Validation") for name in ("Best", "First")),
+        *(Heading(name, "Trials") for name in ("Budget", "Complete", "Stopped", "Failed", "Time (s)")),
+        *(Heading(name, words=True) for name in ("Dataset", "Searched on")),
+        Heading("Space", words=True, prose=True),
+    ]
+    note = (
+        "Searches see validation data only. The first trial has the defaults. A budget of 0 means no search. Time is "
+        "the sum of the trials' training and validation, in which each counts a shared first stage."
+    )
+    return _by_cell("Search budget", cells, header, [[label_entry(cell), *_search(cell)] for cell in cells], note)
+
+
+def settings_table(cells: Sequence[Cell]) -> Table | None:
+    """For an appendix. Datasets on which a row has the same settings share a line."""
+    alike = grouped([cell for cell in cells if cell.settings], lambda cell: (cell.row.label, json.dumps(cell.settings)))
+    if not (behind := list(alike.values())):
+        return None
+    header = [
+        Heading("Method", words=True),
+        Heading("Settings", words=True, prose=True),
+        Heading("Dataset", words=True),
+    ]
+    columns = len(distinct(cell.column for cell in cells))
+    rows = [
+        [
+            label_entry(own[0]),
+            Entry(", ".join(f"{name}={_written(value)}" for name, value in own[0].settings.items())),
+            Entry("all" if len(own) == columns > 1 else "; ".join(cell.heading for cell in own)),
+        ]
+        for own in behind
+    ]
+    note = "The settings of the final runs: defaults, the sweep file's values, and each search's winner."
+    return table_of("Settings", header, rows, [note], behind)
+
+
+def fingerprint_table(cells: Sequence[Cell]) -> Table:
+    names = ("Method", "Dataset", "Seeds", "Data", "Split", "Weights", "Prompts", "Precision", "Protocol", "Code")
+    rows = [
+        [
+            label_entry(cell),
+            Entry(cell.heading),
+            _listed(run.record.seed for run in cell.finished),
+            _listed(run.fingerprint for run in cell.row.runs),
+            *(_hashes(cell.by_seed(name).values()) for name in ("stream", "backbone", "prompts")),
+            _listed(cell.by_seed("precision").values()),
+            Entry(cell.row.protocol),
+            _listed(step.machine["code"] for run in cell.finished for step in run.steps),
+        ]
+        for cell in cells
+    ]
+    note = (
+        "Equal hashes mean equal inputs. Data covers each class's training and test examples, and Split also their "
+        "names, order and tasks. Seeds are those that finished."
+    )
+    header = [Heading(name, words=True) for name in names]
+    return _by_cell("Fingerprints", cells, header, rows, note)
+
+
+def _by_cell(title: str, cells: Sequence[Cell], header: list[Heading], rows: list[list[Entry]], note: str) -> Table:
+    return table_of(title, header, rows, [note], [[cell] for cell in cells])
+
+
+def describe_values(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={short(value)}" for name, value in params.items())
+
+
+def short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _search(cell: Cell) -> list[Entry]:
+    if (study := cell.study) is None:
+        return [*[ABSENT] * 3, Entry("0", {"": 0}), *[ABSENT] * 4, Entry(cell.heading), ABSENT, ABSENT]
+    states = Counter(trial.state for trial in study.trials)
+    best = None if study.winner is None else study.trials[study.winner]
+    counts = [study.budget, states["COMPLETE"], states["PRUNED"], states["FAIL"]]
+    values = [best.value if best else None, study.trials[0].value if study.trials else None]
+    seconds, searched = cell.search_seconds, Column.of(study)
+    return [
+        Entry(describe_values(best.params)) if best else ABSENT,
+        *(ABSENT if value is None else Entry(points(value), {"": value}) for value in values),
+        *(Entry(str(count), {"": count}) for count in counts),
+        ABSENT if seconds is None else Entry(three_digits(seconds), {"": seconds}),
+        Entry(cell.heading),
+        Entry(f"{cell.heading if searched == cell.column else searched.title}, for {study.objective.title()}"),
+        Entry("; ".join(f"{name} {_range(allowed)}" for name, allowed in study.space.items())),
+    ]
+
+
+def _range(allowed: Mapping[str, Any]) -> str:
+    if "choices" in allowed:
+        return f"in {', '.join(map(short, allowed['choices']))}"
+    return f"from {short(allowed['low'])} to {short(allowed['high'])}" + (" (log)" if allowed["log"] else "")
+
+
+def _written(value: Any) -> str:
+    """As a sweep file would give it, and unrounded, so that it can be copied into one."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _hashes(keys: Iterable[str | None]) -> Entry:
+    return _listed(key[:8] for key in keys if key)
+
+
+def _listed(values: Iterable[object]) -> Entry:
+    return Entry(text) if (text := ", ".join(map(str, distinct(values)))) else ABSENT

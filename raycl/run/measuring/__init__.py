@@ -1,0 +1,1 @@
+"""What a run measures of its method: predictions, probes, cost and memory."""
