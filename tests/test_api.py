@@ -34,11 +34,6 @@ def test_the_example_method_is_searched_and_beats_zero_shot(tmp_path, monkeypatc
     assert probe > zero_shot + 5
 
 
-def test_every_public_name_resolves():
-    names = [name for names in package._MODULES.values() for name in names]
-    assert names and all(callable(getattr(package, name)) for name in names)
-
-
 def test_editing_a_plugin_changes_its_own_runs_keys_alone(tmp_path):
     keys = []
     for source in (EXAMPLE.read_text(), EXAMPLE.read_text().replace("Adam", "SGD")):

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
+from PIL.Image import Image
 from torch import Tensor
 
+from raycl.backbone.model import Backbone
 from raycl.backbone.outputs import Layout
 from raycl.learning import pulse, workers
 from raycl.learning.loading import PLAIN, Augmentation, Crop, ImageLoader
@@ -145,6 +147,15 @@ class Examples:
     @classmethod
     def from_features(cls, features_ND: Tensor, labels_N: Tensor) -> "Examples":
         return Pool(labels_N.cpu(), features_ND.device, features_ND[None]).take()
+
+    @classmethod
+    def from_images(cls, image: Callable[[int], Image], count: int, backbone: Backbone) -> "Examples":
+        """Unlabelled images, such as a method's reference set. `image` opens one by its number."""
+        return Pool(None, backbone.device, loader=ImageLoader(image, backbone)).take(torch.arange(count))
+
+    def batch(self) -> Batch:
+        """All of these examples as one batch."""
+        return Batch(self.pool, self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from raycl.backbone.model import Backbone
 from raycl.backbone.outputs import Layout, Outputs
@@ -15,9 +16,9 @@ from raycl.backbone.spec import BackboneInfo
 from raycl.blocks.memory import KeptExamples
 from raycl.data.files.supplied import Supply
 from raycl.errors import InputError, located
-from raycl.learning.examples import Batch
+from raycl.learning.examples import Batch, Examples
 from raycl.learning.loading import Augmentation, Crop
-from raycl.learning.task import Task
+from raycl.learning.task import Loss, Task
 from raycl.methods.loading.plugins import PREFIX
 from raycl.methods.settings import MethodSettings, ReplaySettings, TrainingSettings
 
@@ -269,6 +270,20 @@ class Method(nn.Module):
     def augmentation(self) -> Augmentation:
         augment = getattr(self.settings, "augment", "none")
         return Augmentation(flip=augment != "none", crop=self.crop if augment == "crop" else None)
+
+    def fit(
+        self,
+        task: Task,
+        loss: Loss,
+        optimizer: Optimizer,
+        *,
+        data: Examples | Callable[[torch.Generator], Examples] | None = None,
+        **options: Any,
+    ) -> None:
+        """`task.fit` on `task.train`, with the settings for `epochs`, `batch_size` and `augment` unless given."""
+        from_settings = {name: getattr(self.settings, name) for name in ("epochs", "batch_size") if name not in options}
+        options = {"augment": self.augmentation} | from_settings | options
+        task.fit(task.train if data is None else data, loss, optimizer, **options)
 
     def text_features(self, concepts: Sequence[ClassText] | None = None) -> Tensor:
         """Each class's normalised mean over its prompts; by default, of the seen classes."""

@@ -1,7 +1,7 @@
 """Settings that several methods have, under the same names."""
 
 from collections.abc import Collection
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -12,6 +12,24 @@ Selector = Literal["herding", "random", "entropy", "energy", "variance"]
 
 
 class MethodSettings(StrictModel):
+    """A subclass changes a default with `epochs: PositiveInt = 20`. The setting keeps its inherited description."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        inherited = {
+            name: field.description
+            for base in reversed(cls.__mro__[1:])
+            if issubclass(base, MethodSettings)
+            for name, field in base.model_fields.items()
+            if field.description
+        }
+        undescribed = [name for name, field in cls.model_fields.items() if name in inherited and not field.description]
+        for name in undescribed:
+            cls.model_fields[name].description = inherited[name]
+        if undescribed:
+            cls.model_rebuild(force=True, raise_errors=False)
+
     @classmethod
     def implied_by(cls, varied: Collection[str]) -> dict[str, object]:
         """Defaults that change when a search or a grid varies these settings."""
@@ -22,7 +40,7 @@ class TrainingSettings(MethodSettings):
     epochs: PositiveInt = Field(5, description="Passes over each task.")
     batch_size: PositiveInt = Field(64, description="The whole batch, which a run's workers divide.")
     lr: PositiveFloat = Field(1e-3, description="The learning rate at its peak.")
-    augment: Augment = Field("flip", description="`crop` also flips, and encodes every batch afresh.")
+    augment: Augment = Field("flip", description="`crop` also flips, and cannot use stored features.")
 
 
 class MemorySettings(TrainingSettings):

@@ -30,13 +30,13 @@ def no_other_hosts(monkeypatch):
 def own_data_cache(monkeypatch, tmp_path_factory):
     """Each test starts with nothing checked or downloaded."""
     cache = tmp_path_factory.mktemp("cache")
-    for module in ("verify", "download", "layouts", "hub", "formats.parquet"):
+    for module in ("files.verify", "files.download", "layouts", "files.hub", "formats.parquet"):
 
         def folder(*parts):
             (path := cache.joinpath(*parts)).mkdir(parents=True, exist_ok=True)
             return path
 
-        monkeypatch.setattr(f"raycl.data.files.{module}.cache_folder", folder)
+        monkeypatch.setattr(f"raycl.data.{module}.cache_folder", folder)
     monkeypatch.setattr("raycl.data.files.download.PAUSES_SECONDS", (0, 0))
     return cache
 

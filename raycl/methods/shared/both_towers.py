@@ -28,12 +28,15 @@ class BothTowers(Method):
 
     def class_encoder(self, concepts: Sequence[ClassText]) -> Callable[[], Tensor]:
         """Gives each class's normalised mean over its prompts, with the text tower as it is at the call."""
-        prompts, counts = [text for own in concepts for text in own.prompts], [len(own.prompts) for own in concepts]
+        prompts, counts = (
+            [text for concept in concepts for text in concept.prompts],
+            [len(concept.prompts) for concept in concepts],
+        )
         tokens_NL = self.backbone.tokenize(prompts).to(self.backbone.device)
 
         def encode() -> Tensor:
             unit_ND = F.normalize(self.encode_text(tokens_NL), dim=-1)
-            return F.normalize(torch.stack([own.mean(0) for own in unit_ND.split(counts)]), dim=-1)
+            return F.normalize(torch.stack([of_class.mean(0) for of_class in unit_ND.split(counts)]), dim=-1)
 
         return encode
 

@@ -18,10 +18,10 @@ def update_means(mean_CD: Tensor, count_C: Tensor, features_ND: Tensor, labels_N
     """
     counts, deviations = count_C.tolist(), {}
     for label in labels_N.unique().tolist():
-        own_ND = features_ND[labels_N == label]
-        before, added, own_mean_D = counts[label], len(own_ND), own_ND.mean(0)
-        shift_D, share = own_mean_D - mean_CD[label], added / (before + added)
-        deviations[label] = own_ND - own_mean_D
+        members_ND = features_ND[labels_N == label]
+        before, added, members_mean_D = counts[label], len(members_ND), members_ND.mean(0)
+        shift_D, share = members_mean_D - mean_CD[label], added / (before + added)
+        deviations[label] = members_ND - members_mean_D
         if before:
             deviations[label] = torch.cat([deviations[label], math.sqrt(before * share) * shift_D[None]])
         mean_CD[label] += share * shift_D

@@ -39,14 +39,13 @@ def descend(
     rate = settings.lr / 10 if consolidating else settings.lr
     learning = [parameter.requires_grad_() for parameter in parameters]
     with plain_sgd(learning, rate, method if workers.count() == 1 and not task.scale_loss else None) as optimizer:
-        task.fit(
-            examples,
+        method.fit(
+            task,
             loss,
             optimizer,
+            data=examples,
             epochs=settings.consolidation_epochs if consolidating else settings.epochs,
-            batch_size=settings.batch_size,
             schedule=cosine(0 if consolidating else settings.warmup_epochs, floor=1e-3),
-            augment=method.augmentation,
         )
 
 

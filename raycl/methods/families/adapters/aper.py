@@ -7,16 +7,10 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl.blocks.adapters import Branch
-from raycl.blocks.branches import Branches
-from raycl.learning.examples import Batch
-from raycl.learning.loading import Crop
-from raycl.learning.schedules import by_epoch, cosine
-from raycl.learning.task import Task
-from raycl.methods.base import Needs, Predictor
+from raycl import Augment, Batch, Crop, Needs, Predictor, Task, TrainingSettings, cosine
+from raycl.blocks import Branch, Branches, by_epoch
 from raycl.methods.families.adapters.ease import fit_branch
-from raycl.methods.settings import Augment, TrainingSettings
-from raycl.methods.shared.class_means import ClassMeans, update_means
+from raycl.methods.shared import ClassMeans, update_means
 
 
 class Aper(ClassMeans, name="aper"):
@@ -29,9 +23,9 @@ class Aper(ClassMeans, name="aper"):
 
     class Settings(TrainingSettings):
         epochs: NonNegativeInt = Field(20, description="Passes over the first task. With none, it is `ncm`.")
-        batch_size: PositiveInt = Field(48, description="The whole batch, which a run's workers divide.")
-        lr: PositiveFloat = Field(0.01, description="The learning rate at its peak.")
-        augment: Augment = Field("crop", description="`crop` also flips.")
+        batch_size: PositiveInt = 48
+        lr: PositiveFloat = 0.01
+        augment: Augment = "crop"
         weight_decay: NonNegativeFloat = Field(5e-4, description="Of the adapters and the head that trains them.")
         bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
 

@@ -8,23 +8,15 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.adapters import Branch
-from raycl.blocks.branches import Branches
-from raycl.blocks.gaussians import ClassGaussians
-from raycl.learning.examples import Batch
-from raycl.learning.loading import Crop
-from raycl.learning.schedules import by_epoch, cosine
-from raycl.learning.sgd import momentum_sgd
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs
-from raycl.methods.settings import Augment, TrainingSettings
+from raycl import Augment, Batch, ClassGaussians, Crop, Method, Needs, Task, TrainingSettings, cosine
+from raycl.blocks import Branch, Branches, by_epoch, momentum_sgd
 
 BATCHES_A_DRAW = 5
 """Each round of alignment draws this many batches' worth of features for each class, which is also its batch."""
 
 
 class ContinuedSettings(TrainingSettings):
-    augment: Augment = Field("crop", description="`crop` also flips.")
+    augment: Augment = "crop"
     head_lr: PositiveFloat = Field(0.01, description="The head's learning rate at its peak. `lr` is the adapters'.")
     weight_decay: NonNegativeFloat = Field(5e-4, description="In both stages.")
     bottleneck: PositiveInt = Field(16, description="The hidden width of an adapter.")
@@ -63,14 +55,11 @@ class ContinuedAdapters(Method):
             {"params": self.branches[-1].parameters()},
             {"params": head, "lr": settings.head_lr},
         ]
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             loss,
             momentum_sgd(groups, settings.lr, settings.weight_decay),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
             schedule=by_epoch(cosine()),
-            augment=self.augmentation,
             after_step=after_step,
         )
         self.branches.eval()

@@ -7,15 +7,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.adapters import Branch
-from raycl.blocks.branches import Branches
-from raycl.learning.examples import Batch
-from raycl.learning.loading import Crop
-from raycl.learning.schedules import Schedule, cosine
-from raycl.learning.sgd import momentum_sgd
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs, Predictor
-from raycl.methods.settings import Augment, TrainingSettings
+from raycl import Augment, Batch, Crop, Method, Needs, Predictor, Task, TrainingSettings, cosine
+from raycl.blocks import Branch, Branches, Schedule, momentum_sgd
 
 
 def complete(prototype_CTD: Tensor, tasks: Sequence[range]) -> Tensor:
@@ -23,10 +16,10 @@ def complete(prototype_CTD: Tensor, tasks: Sequence[range]) -> Tensor:
     weighted by how like it they are in its own branch."""
     unit_CTD, whole_CTD = F.normalize(prototype_CTD, dim=-1), prototype_CTD.clone()
     for i, task in enumerate(tasks):
-        own = slice(task.start, task.stop)
+        classes = slice(task.start, task.stop)
         for j, later in enumerate(tasks[i + 1 :], i + 1):
-            weights = (unit_CTD[own, i] @ unit_CTD[later.start :, i].T).softmax(-1)
-            whole_CTD[own, j] = weights @ prototype_CTD[later.start :, j]
+            weights = (unit_CTD[classes, i] @ unit_CTD[later.start :, i].T).softmax(-1)
+            whole_CTD[classes, j] = weights @ prototype_CTD[later.start :, j]
     return whole_CTD
 
 
@@ -41,14 +34,11 @@ def fit_branch(method: Method, branches: Branches, task: Task, schedule: Schedul
         logits_BK = scale * unit_BD @ F.normalize(head_KD, dim=-1).T
         return {"cross_entropy": F.cross_entropy(logits_BK, batch.labels - task.classes.start)}
 
-    task.fit(
-        task.train,
+    method.fit(
+        task,
         loss,
         momentum_sgd([*branches[-1].parameters(), head_KD, scale], settings.lr, settings.weight_decay),
-        epochs=settings.epochs,
-        batch_size=settings.batch_size,
         schedule=schedule,
-        augment=method.augmentation,
     )
 
 
@@ -61,10 +51,10 @@ class Ease(Method, name="ease"):
     """
 
     class Settings(TrainingSettings):
-        epochs: PositiveInt = Field(20, description="Passes over each task.")
-        batch_size: PositiveInt = Field(48, description="The whole batch, which a run's workers divide.")
-        lr: PositiveFloat = Field(0.025, description="The learning rate at its peak.")
-        augment: Augment = Field("crop", description="`crop` also flips.")
+        epochs: PositiveInt = 20
+        batch_size: PositiveInt = 48
+        lr: PositiveFloat = 0.025
+        augment: Augment = "crop"
         weight_decay: NonNegativeFloat = Field(5e-4, description="Of the adapters and the head that trains them.")
         bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
         alpha: NonNegativeFloat = Field(0.1, description="α: the weight of the other tasks' branches, together.")

@@ -6,13 +6,8 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.backbone.tower import Edit
-from raycl.blocks.head import GrowingHead
-from raycl.learning.examples import Batch
-from raycl.learning.schedules import quarter_cosine
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs, Predictor
-from raycl.methods.settings import Augment, TrainingSettings
+from raycl import Augment, Batch, Edit, GrowingHead, Method, Needs, Predictor, Task, TrainingSettings
+from raycl.blocks import quarter_cosine
 
 
 def free_directions(moment_WW: Tensor, protected_WW: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,10 +51,10 @@ class InfLoRA(Method, name="inflora"):
     """
 
     class Settings(TrainingSettings):
-        epochs: PositiveInt = Field(20, description="Passes over each task.")
-        batch_size: PositiveInt = Field(128, description="The whole batch, which a run's workers divide.")
-        lr: PositiveFloat = Field(5e-4, description="The learning rate at its peak.")
-        augment: Augment = Field("crop", description="`crop` also flips.")
+        epochs: PositiveInt = 20
+        batch_size: PositiveInt = 128
+        lr: PositiveFloat = 5e-4
+        augment: Augment = "crop"
         rank: PositiveInt = Field(10, description="Of each task's update to the key and value projections.")
         threshold: float = Field(
             0.95, gt=0, lt=1, description="ε₀: the share of task 1's inputs that is protected. It rises towards 1."
@@ -109,7 +104,7 @@ class InfLoRA(Method, name="inflora"):
 
             notes = [Edit("attention", block, note) for block in range(len(self.protected_LWW))]
             self.backbone.encode_images(batch.images, self.edits() + notes)
-            return torch.stack([own.T @ own for own in inputs]).double()
+            return torch.stack([tokens.T @ tokens for tokens in inputs]).double()
 
         return task.train.add_up(torch.zeros_like(self.protected_LWW), of_batch)
 
@@ -118,14 +113,11 @@ class InfLoRA(Method, name="inflora"):
         blocks = zip(update.get_buffer("down_LRW"), self.moments(task), self.protected_LWW, strict=True)
         for down_RW, moment_WW, protected_WW in blocks:
             down_RW.copy_(free_directions(moment_WW, protected_WW)[0][: len(down_RW)] / 3**0.5)
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             lambda batch: {"cross_entropy": self.head.loss_within(task, self.encode(batch), batch.labels)},
             torch.optim.Adam([*update.parameters(), *self.head.layers_of(task).parameters()], settings.lr, fused=True),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
             schedule=quarter_cosine,
-            augment=self.augmentation,
         )
         progress = min(task.index, self.planned_tasks - 1) / self.planned_tasks
         threshold = settings.threshold + (1 - settings.threshold) * progress

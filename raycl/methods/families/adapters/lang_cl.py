@@ -7,14 +7,8 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl.blocks.branches import Branches
-from raycl.blocks.lora import LoRA
-from raycl.learning.examples import Batch
-from raycl.learning.loading import Crop
-from raycl.learning.schedules import cosine
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
-from raycl.methods.settings import Augment, TrainingSettings
+from raycl import Augment, Batch, ClassText, Crop, LoRA, Method, Needs, Predictor, Task, TrainingSettings, cosine
+from raycl.blocks import Branches
 
 WEIGHT_DECAY = 0.1
 
@@ -29,8 +23,8 @@ class LanguageGuidance(Method, name="lang_cl"):
     """
 
     class Settings(TrainingSettings):
-        epochs: PositiveInt = Field(70, description="Passes over each task.")
-        lr: PositiveFloat = Field(5e-3, description="The learning rate at its peak.")
+        epochs: PositiveInt = 70
+        lr: PositiveFloat = 5e-3
         augment: Augment = Field("crop", description="`crop` shifts, turns and flips.")
         rank: PositiveInt = Field(24, description="Of the updates to the key and value projections.")
 
@@ -58,7 +52,7 @@ class LanguageGuidance(Method, name="lang_cl"):
         """The r-th is the mean of these classes' r-th texts, for as many as every class has."""
         texts = [self.backbone.embed_prompts(concept.prompts) for concept in concepts]
         count = min(map(len, texts))
-        return F.normalize(torch.stack([own[:count] for own in texts]).mean(0), dim=-1)
+        return F.normalize(torch.stack([of_class[:count] for of_class in texts]).mean(0), dim=-1)
 
     def learn(self, task: Task) -> None:
         settings, new = self.settings, self.concepts[task.classes.start :]
@@ -71,14 +65,11 @@ class LanguageGuidance(Method, name="lang_cl"):
             logits = self.cosine_logits(encode(batch), candidates)
             return {"cross_entropy": F.cross_entropy(logits, batch.labels - task.classes.start)}
 
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             loss,
             torch.optim.AdamW(self.branches[-1].parameters(), settings.lr, weight_decay=WEIGHT_DECAY, fused=True),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
             schedule=cosine(),
-            augment=self.augmentation,
         )
         by_class = task.train.per_class(F.normalize(task.train.map(encode), dim=-1), task.classes)
         prototype_KD = F.normalize(torch.stack([unit.mean(0) for unit in by_class]), dim=-1)
@@ -87,5 +78,6 @@ class LanguageGuidance(Method, name="lang_cl"):
     def predictor(self) -> Predictor:
         by_task = (self.text_features() + self.prototype_CD).split([len(task) for task in self.tasks])
         return lambda batch: torch.cat(
-            [self.cosine_logits(self.branches.finished_features(batch, k), own) for k, own in enumerate(by_task)], dim=1
+            [self.cosine_logits(self.branches.finished_features(batch, k), texts) for k, texts in enumerate(by_task)],
+            dim=1,
         )

@@ -8,13 +8,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.lora import LoRA, LowRank
-from raycl.learning.examples import Batch, Examples
-from raycl.learning.schedules import Position, by_epoch, cosine
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
-from raycl.methods.settings import Augment, TrainingSettings
-from raycl.methods.shared.both_towers import BothTowers
+from raycl import Augment, Batch, ClassText, Examples, LoRA, Method, Needs, Predictor, Task, TrainingSettings, cosine
+from raycl.blocks import LowRank, Position, by_epoch
+from raycl.methods.shared import BothTowers
 
 FLOOR = 0.01
 
@@ -30,8 +26,8 @@ class MindTheGap(BothTowers, name="mg_clip"):
 
     class Settings(TrainingSettings):
         epochs: PositiveInt = Field(10, description="The most passes over each task. The trial chooses how many.")
-        batch_size: PositiveInt = Field(128, description="The whole batch, which a run's workers divide.")
-        augment: Augment = Field("none", description="`crop` also flips.")
+        batch_size: PositiveInt = 128
+        augment: Augment = "none"
         gap_limit: PositiveFloat | None = Field(
             0.1, description="How far the mean logit of wrong classes may move in the trial. With null there is none."
         )
@@ -78,8 +74,8 @@ class MindTheGap(BothTowers, name="mg_clip"):
     def wrong_logit(self, task: Task) -> float:
         """The mean logit of task 1's training images for the classes that they do not show."""
         logits_NC = task.train.map(self.by_name(self.concepts))
-        own_N = logits_NC.gather(1, task.train.labels[:, None].to(logits_NC.device))
-        return float((logits_NC.sum() - own_N.sum()) / (logits_NC.numel() - len(own_N)))
+        true_N = logits_NC.gather(1, task.train.labels[:, None].to(logits_NC.device))
+        return float((logits_NC.sum() - true_N.sum()) / (logits_NC.numel() - len(true_N)))
 
     def try_epochs(self, task: Task, limit: float) -> int:
         """The epochs after which the gap is still within the limit, and at least one. The weights are put back."""
@@ -88,7 +84,7 @@ class MindTheGap(BothTowers, name="mg_clip"):
         optimizer, loss, kept = torch.optim.Adam(parameters, fused=True), self.task_loss(task), 0
         while kept < settings.epochs:
             optimizer.param_groups[0]["lr"] = settings.lr * cosine(floor=FLOOR)(Position(kept, 1, settings.epochs))
-            task.fit(task.train, loss, optimizer, epochs=1, batch_size=settings.batch_size, augment=self.augmentation)
+            self.fit(task, loss, optimizer, epochs=1)
             task.log(gap=(gap := abs(self.wrong_logit(task) / original - 1)))
             if gap > limit:
                 break
@@ -101,18 +97,16 @@ class MindTheGap(BothTowers, name="mg_clip"):
         settings = self.settings
         if task.index == 0 and settings.gap_limit and len(task.classes) > 1:
             self.chosen_epochs.fill_(self.try_epochs(task, settings.gap_limit))
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             self.task_loss(task),
             torch.optim.Adam(self.lora_parameters(), settings.lr, fused=True),
             epochs=int(self.chosen_epochs),
-            batch_size=settings.batch_size,
             schedule=by_epoch(cosine(floor=FLOOR)),
-            augment=self.augmentation,
         )
 
         unit_ND, head_KD = F.normalize(task.train.map(lambda batch: self.encode_images(batch.images))), self.heads[-1]
-        head_KD.copy_(torch.stack([own.mean(0) for own in task.train.per_class(unit_ND, task.classes)]))
+        head_KD.copy_(torch.stack([members.mean(0) for members in task.train.per_class(unit_ND, task.classes)]))
         task.fit(
             Examples.from_features(unit_ND, task.train.labels - task.classes.start),
             lambda batch: {"head": F.cross_entropy(batch.features @ F.normalize(head_KD).T, batch.labels)},

@@ -4,13 +4,9 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
-from raycl.backbone.tower import Edit
-from raycl.blocks.adapters import Adapter, gate_weights
-from raycl.learning.loading import Crop
-from raycl.learning.task import Task
-from raycl.methods.base import Needs
-from raycl.methods.settings import Augment, TrainingSettings
-from raycl.methods.shared.both_towers import WarmingUp
+from raycl import Augment, Crop, Edit, Needs, Task, TrainingSettings
+from raycl.blocks import Adapter, gate_weights
+from raycl.methods.shared import WarmingUp
 
 EXPERTS = 2
 """The source routes to the best two of two, which is a plain softmax."""
@@ -43,9 +39,9 @@ class MoeAdapters(WarmingUp, name="moe_adapters"):
     """
 
     class Settings(TrainingSettings):
-        epochs: PositiveInt = Field(1, description="Passes over each task.")
-        batch_size: PositiveInt = Field(128, description="The whole batch, which a run's workers divide.")
-        augment: Augment = Field("crop", description="`crop` also flips.")
+        epochs: PositiveInt = 1
+        batch_size: PositiveInt = 128
+        augment: Augment = "crop"
         warmup_steps: NonNegativeInt = Field(30, description="Updates in the rate's linear rise, in each task.")
         bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
 
@@ -72,12 +68,9 @@ class MoeAdapters(WarmingUp, name="moe_adapters"):
         return self.backbone.encode_text(tokens_NL, _edits(self.text_experts))
 
     def learn(self, task: Task) -> None:
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             self.task_loss(task),
             torch.optim.AdamW(self.parameters(), self.settings.lr, weight_decay=0, fused=True),
-            epochs=self.settings.epochs,
-            batch_size=self.settings.batch_size,
             schedule=self.schedule(task),
-            augment=self.augmentation,
         )

@@ -5,10 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl.blocks.head import GrowingHead
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import Predictor
+from raycl import Batch, GrowingHead, Predictor, Task
 from raycl.methods.families.adapters.continued import ContinuedAdapters, ContinuedSettings
 
 TEMPERATURE, REFINEMENTS = 0.8, 4
@@ -24,8 +21,8 @@ class Mos(ContinuedAdapters, name="mos"):
     """
 
     class Settings(ContinuedSettings):
-        epochs: PositiveInt = Field(20, description="Passes over each task.")
-        batch_size: PositiveInt = Field(48, description="The whole batch, which a run's workers divide.")
+        epochs: PositiveInt = 20
+        batch_size: PositiveInt = 48
         lr: PositiveFloat = Field(0.03, description="The adapters' learning rate at its peak.")
         head_lr: PositiveFloat = Field(0.003, description="The head's learning rate at its peak.")
         merge: float = Field(
@@ -50,8 +47,10 @@ class Mos(ContinuedAdapters, name="mos"):
 
     def learn(self, task: Task) -> None:
         settings, (*earlier, newest) = self.settings, self.branches
-        old_CD = torch.cat([self.prototype_CD[:0], *(own.get_buffer("mean_KD") for own in self.gaussians.tasks[:-1])])
-        means = [torch.stack(same).mean(0) for same in zip(*(own.parameters() for own in earlier), strict=True)]
+        old_CD = torch.cat(
+            [self.prototype_CD[:0], *(of_task.get_buffer("mean_KD") for of_task in self.gaussians.tasks[:-1])]
+        )
+        means = [torch.stack(same).mean(0) for same in zip(*(branch.parameters() for branch in earlier), strict=True)]
 
         def loss(batch: Batch) -> dict[str, Tensor]:
             features_BD = self.branches.encode(batch, task.index)
@@ -67,7 +66,7 @@ class Mos(ContinuedAdapters, name="mos"):
 
         self.fit_adapters(task, loss, self.head.newest.parameters(), merge if earlier else None)
         first_ND = task.train.map(lambda batch: self.branches.encode(batch, 0))
-        prototypes = [own.mean(0) for own in task.train.per_class(first_ND, task.classes)]
+        prototypes = [members.mean(0) for members in task.train.per_class(first_ND, task.classes)]
         self.prototype_CD = torch.cat([self.prototype_CD, torch.stack(prototypes)])
         self.align(task, self.head, self.head.parameters())
 

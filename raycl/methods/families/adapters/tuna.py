@@ -9,10 +9,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.adapters import Adapter, Branch
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import Predictor
+from raycl import Batch, Predictor, Task
+from raycl.blocks import Adapter, Branch
 from raycl.methods.families.adapters.continued import ContinuedAdapters, ContinuedSettings
 from raycl.methods.families.adapters.tsa_mop.method import certainty
 
@@ -41,8 +39,8 @@ class Tuna(ContinuedAdapters, name="tuna"):
     """
 
     class Settings(ContinuedSettings):
-        epochs: PositiveInt = Field(15, description="Passes over each task.")
-        batch_size: PositiveInt = Field(16, description="The whole batch, which a run's workers divide.")
+        epochs: PositiveInt = 15
+        batch_size: PositiveInt = 16
         lr: PositiveFloat = Field(0.01, description="The adapters' learning rate at its peak.")
         orthogonality: NonNegativeFloat = Field(1e-3, description="The weight of keeping tasks' adapters apart.")
         universal: bool = Field(True, description="Whether the merged adapters give the second opinion, or the newest.")
@@ -79,7 +77,9 @@ class Tuna(ContinuedAdapters, name="tuna"):
 
     def universal_branch(self) -> Branch:
         merged = copy.deepcopy(cast(Branch, self.branches[-1]))
-        for parameter, *same in zip(merged.parameters(), *(own.parameters() for own in self.branches), strict=True):
+        for parameter, *same in zip(
+            merged.parameters(), *(branch.parameters() for branch in self.branches), strict=True
+        ):
             parameter.detach().copy_(elect(torch.stack(same)))
         return merged
 

@@ -7,11 +7,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from torch import Tensor, nn
 
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Predictor
+from raycl import Method, MethodSettings, Predictor, Task
 from raycl.methods.families.closed_form.calibration import Temperature, held_out
 from raycl.methods.families.closed_form.lda import whitening_of
-from raycl.methods.settings import MethodSettings
 
 
 def correlation(unit_ND: Tensor, gamma_1: float, gamma_2: float) -> Tensor:

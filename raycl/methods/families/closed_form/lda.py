@@ -6,10 +6,8 @@ import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from raycl.learning.task import Task
-from raycl.methods.base import Predictor
-from raycl.methods.settings import MethodSettings
-from raycl.methods.shared.class_means import ClassMeans, update_means
+from raycl import MethodSettings, Predictor, Task
+from raycl.methods.shared import ClassMeans, update_means
 
 FEW_IMAGES = 1000
 """About twice the width of CLIP's features. A covariance estimated from fewer is noisy."""

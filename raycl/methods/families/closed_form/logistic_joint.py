@@ -7,11 +7,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scipy.optimize import minimize
 from torch import Tensor, nn
 
-from raycl.learning import pulse
-from raycl.learning.examples import Batch, Examples
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs, Predictor
-from raycl.methods.settings import MethodSettings
+from raycl import Batch, Examples, Method, MethodSettings, Needs, Predictor, Task
+from raycl.blocks import beat
 
 CURVATURE = 0.2
 """A typical Σ p(1 − p) over an example's classes. It affects the speed of convergence, not the solution."""
@@ -36,7 +33,7 @@ def fit_logistic(features_ND: Tensor, labels_N: Tensor, start_EC: Tensor, penalt
     scaled_EC = torch.cat([basis_DD.T @ start_EC[:-1] / scale_D1, intercept_1C])
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        pulse.beat()
+        beat()
         point_EC = torch.from_numpy(flat).view_as(scaled_EC).to(scaled_EC.device)
         log_p_NC = (inputs_NE @ point_EC).log_softmax(1)
         value = F.nll_loss(log_p_NC, labels_N) + 0.5 * (penalty_E1 * point_EC.square()).sum()

@@ -1,8 +1,7 @@
 import torch.nn.functional as F
 
-from raycl.learning.task import Task
-from raycl.methods.base import Predictor
-from raycl.methods.shared.class_means import ClassMeans, update_means
+from raycl import Predictor, Task
+from raycl.methods.shared import ClassMeans, update_means
 
 
 class NearestClassMean(ClassMeans, name="ncm"):

@@ -8,11 +8,8 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
+from raycl import Batch, ClassText, Method, MethodSettings, Needs, Predictor, Task
 from raycl.methods.families.closed_form.ridge import add_to_gram, register_gram, solve_ridge
-from raycl.methods.settings import MethodSettings
 
 RIDGES = {"primal": 0.1, "dual": 0.001}
 

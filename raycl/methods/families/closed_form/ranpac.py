@@ -7,10 +7,8 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Predictor
+from raycl import Method, MethodSettings, Predictor, Task
 from raycl.methods.families.closed_form.ridge import add_to_gram, bands, lower_gram, register_gram, solve_ridge
-from raycl.methods.settings import MethodSettings
 
 RIDGES = tuple(10.0**power for power in range(-8, 9))
 

@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 
-from raycl.methods.base import ClassText, Method, Needs, Predictor
-from raycl.methods.settings import MethodSettings
+from raycl import ClassText, Method, MethodSettings, Needs, Predictor
 
 
 class ZeroShot(Method, name="zero_shot"):

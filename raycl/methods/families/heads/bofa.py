@@ -9,13 +9,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.learning.examples import Batch
-from raycl.learning.schedules import cosine
-from raycl.learning.sgd import momentum_sgd
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs, Predictor
+from raycl import Batch, Method, Needs, Predictor, Task, TrainingSettings, cosine
+from raycl.blocks import momentum_sgd
 from raycl.methods.families.heads.discriminant import Discriminant
-from raycl.methods.settings import TrainingSettings
 
 LOW_RANK_DECAY = 1e-3
 
@@ -31,7 +27,7 @@ class Bofa(Method, name="bofa"):
 
     class Settings(TrainingSettings):
         epochs: PositiveInt = Field(15, description="Of the first stage, in which the whole projection learns.")
-        batch_size: PositiveInt = Field(128, description="The whole batch, which a run's workers divide.")
+        batch_size: PositiveInt = 128
         lr: PositiveFloat = Field(0.05, description="The first stage's learning rate at its peak.")
         augment: Literal["none"] = Field("none", description="It learns from plain images.")
         weight_decay: NonNegativeFloat = Field(0.05, description="In the first stage.")
@@ -77,13 +73,13 @@ class Bofa(Method, name="bofa"):
 
     def learn(self, task: Task) -> None:
         settings, features_NW, original_WD = self.settings, task.train.unprojected, self.backbone.projection
-        means = [own.mean(0) for own in task.train.per_class(features_NW, task.classes)]
+        means = [members.mean(0) for members in task.train.per_class(features_NW, task.classes)]
         self.mean_CW = torch.cat([self.mean_CW, torch.stack(means)])
         text_CD = torch.stack([self.backbone.embed_prompts(concept.prompts)[0] for concept in self.concepts])
         if task.index == 0 and settings.text_share is None:
             features_ND, labels_N = features_NW @ original_WD, task.train.labels.to(text_CD.device)
             shares = torch.linspace(0, 1, 21, device=text_CD.device)
-            hits = [((features_ND @ self.prototypes(text_CD, own).T).argmax(1) == labels_N).sum() for own in shares]
+            hits = [((features_ND @ self.prototypes(text_CD, share).T).argmax(1) == labels_N).sum() for share in shares]
             self.text_share = shares[torch.stack(hits).argmax()].clone()
         prototype_CD = math.log(self.backbone.scale) * self.prototypes(text_CD, self.text_share)
 
@@ -94,24 +90,22 @@ class Bofa(Method, name="bofa"):
 
             return loss
 
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             loss_of(lambda: self.projection_WD),
             momentum_sgd([self.projection_WD], settings.lr, settings.weight_decay),
             epochs=settings.epochs + settings.low_rank_epochs * (task.index == 0),
-            batch_size=settings.batch_size,
             schedule=cosine(),
         )
         learned_WD: Tensor = self.projection_WD
         if task.index:
             safe_WR = torch.linalg.eigh(self.moments_WW).eigenvectors[:, : settings.rank].float()
             change_RD = nn.Parameter(safe_WR.T @ (self.projection_WD - original_WD))
-            task.fit(
-                task.train,
+            self.fit(
+                task,
                 loss_of(lambda: original_WD + safe_WR @ change_RD),
                 momentum_sgd([change_RD], settings.low_rank_lr, LOW_RANK_DECAY),
                 epochs=settings.low_rank_epochs,
-                batch_size=settings.batch_size,
             )
             learned_WD = original_WD + safe_WR @ change_RD
         self.fused_WD = torch.lerp(self.fused_WD, learned_WD, 1 / len(self.tasks))

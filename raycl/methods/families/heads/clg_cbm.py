@@ -9,14 +9,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.gaussians import ClassGaussians
-from raycl.data.files.supplied import Supply, read_phrases
-from raycl.learning.examples import Batch, Examples
-from raycl.learning.schedules import drop_after
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs, Predictor
-from raycl.methods.settings import TrainingSettings
-from raycl.settings import LocalPath
+from raycl import Batch, ClassGaussians, Examples, Method, Needs, Predictor, Task, TrainingSettings, drop_after
+from raycl.blocks import LocalPath, Supply, read_phrases
 
 CONCEPT_TEMPLATE = "A bad photo of an object with {}"
 PHRASES = 'a JSON file with short visual phrases for each class: {"cat": ["pointed ears", "whiskers"]}'
@@ -90,7 +84,7 @@ class ConceptBottleneck(Method, name="clg_cbm"):
     def choose_concepts(self, task: Task, examples: Examples) -> Tensor:
         """Those nearest to the first layer of a small network that learns the task's classes."""
         settings, phrases = self.settings, self.read_supplied("phrases", self.concepts[task.classes.start :])
-        embedded = [self.backbone.embed_prompts(tuple(map(CONCEPT_TEMPLATE.format, own))) for own in phrases]
+        embedded = [self.backbone.embed_prompts(tuple(map(CONCEPT_TEMPLATE.format, of_class))) for of_class in phrases]
         candidate_JD = torch.cat(embedded)
         (count, width), mean_D = candidate_JD.shape, candidate_JD.mean(0)
         covariance_DD = (candidate_JD - mean_D).T @ (candidate_JD - mean_D) / max(count - 1, 1)
@@ -124,7 +118,7 @@ class ConceptBottleneck(Method, name="clg_cbm"):
         classes = examples.per_class(examples.features, task.classes)
         lenders = (self.text_features()[:old] @ F.normalize(mean_CD[old:], dim=-1).T).argmax(1).tolist()
         borrowed = [classes[lender] + mean_CD[label] - mean_CD[old + lender] for label, lender in enumerate(lenders)]
-        sizes = torch.tensor([len(own) for own in (*borrowed, *classes)])
+        sizes = torch.tensor([len(members) for members in (*borrowed, *classes)])
         return Examples.from_features(torch.cat([*borrowed, *classes]), torch.repeat_interleave(sizes))
 
     def learn(self, task: Task) -> None:

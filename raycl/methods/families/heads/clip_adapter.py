@@ -5,9 +5,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.learning.examples import Batch
-from raycl.methods.base import ClassText, Needs, Predictor
-from raycl.methods.shared.rehearsal import Phase, Rehearsal, RehearsalSettings
+from raycl import Batch, ClassText, Needs, Predictor
+from raycl.methods.shared import Phase, Rehearsal, RehearsalSettings
 
 
 class ClipAdapter(Rehearsal, name="clip_adapter"):
@@ -18,7 +17,7 @@ class ClipAdapter(Rehearsal, name="clip_adapter"):
     """
 
     class Settings(RehearsalSettings):
-        warmup_epochs: NonNegativeFloat = Field(0.0, description="The length of the rate's linear rise.")
+        warmup_epochs: NonNegativeFloat = 0.0
         ratio: float = Field(0.2, gt=0, le=1, description="The adapter's share of the adapted feature.")
         reduction: PositiveInt = Field(4, description="The features' width, divided by the adapter's hidden width.")
         reinitialise: bool = Field(True, description="Start each task with a fresh adapter.")

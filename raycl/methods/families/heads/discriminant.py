@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from raycl.learning.task import Task
+from raycl import Task
 
 
 class Discriminant(nn.Module):
@@ -22,8 +22,8 @@ class Discriminant(nn.Module):
 
     def update(self, task: Task, features_NW: Tensor) -> None:
         classes = task.train.per_class(F.normalize(features_NW.double(), dim=-1), task.classes)
-        mean_KW = torch.stack([own.mean(0) for own in classes]).float()
-        centred_NW = torch.cat([own - own.mean(0) for own in classes])
+        mean_KW = torch.stack([members.mean(0) for members in classes]).float()
+        centred_NW = torch.cat([members - members.mean(0) for members in classes])
         scatter_WW = centred_NW.T @ centred_NW
         scatter_WW.diagonal().add_(scatter_WW.trace() / max(len(centred_NW) - 1, 1))
         precision_WW = len(scatter_WW) * torch.linalg.pinv(scatter_WW, hermitian=True).float()

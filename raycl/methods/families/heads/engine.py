@@ -10,17 +10,10 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.data.files.supplied import Supply, read_contrasts
-from raycl.learning.examples import Batch, Examples
-from raycl.learning.randomness import draw_seed, normal
-from raycl.learning.schedules import cosine
-from raycl.learning.sgd import momentum_sgd
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs, Predictor
+from raycl import Batch, Examples, Method, Needs, Predictor, Task, TrainingSettings, cosine
+from raycl.blocks import LocalPath, Supply, draw_seed, momentum_sgd, normal, read_contrasts
 from raycl.methods.families.heads.discriminant import Discriminant
 from raycl.methods.families.heads.proof import Projections
-from raycl.methods.settings import TrainingSettings
-from raycl.settings import LocalPath
 
 NOISE, SHORTLIST, TEXTS_AT_ONCE = 0.25, 5, 1024
 TRAINING_TEMPLATE = "a photo of a {}."
@@ -46,8 +39,8 @@ class Engine(Method, name="engine"):
 
     class Settings(TrainingSettings):
         contrasts: LocalPath | None = Field(None, description=f"Required: {CONTRASTS.what}.")
-        epochs: PositiveInt = Field(10, description="Passes over each task.")
-        lr: PositiveFloat = Field(0.05, description="The learning rate at its peak.")
+        epochs: PositiveInt = 10
+        lr: PositiveFloat = 0.05
         augment: Literal["none"] = Field("none", description="It learns from plain images.")
         weight_decay: NonNegativeFloat = Field(0.05, description="Of SGD.")
         text_weight: NonNegativeFloat = Field(2.0, description="Of the loss between names and descriptions.")
@@ -102,9 +95,11 @@ class Engine(Method, name="engine"):
             ("new", product(task.classes, range(task.classes.stop))),
             ("old", product(range(task.classes.start), task.classes)),
         ):
-            if texts := [[f"{names[i]} with {own.lower()}" for own in phrases[i][j]] or [names[i]] for i, j in pairs]:
-                embedded = self.embed([text for own in texts for text in own]).split(list(map(len, texts)))
-                means = torch.stack([own.mean(0) for own in embedded])
+            if texts := [
+                [f"{names[i]} with {phrase.lower()}" for phrase in phrases[i][j]] or [names[i]] for i, j in pairs
+            ]:
+                embedded = self.embed([text for of_pair in texts for text in of_pair]).split(list(map(len, texts)))
+                means = torch.stack([of_pair.mean(0) for of_pair in embedded])
                 self.get_buffer(f"{part}_{task.index}").flatten(0, 1).copy_(means)
 
     def contrasts(self) -> Tensor:
@@ -151,22 +146,21 @@ class Engine(Method, name="engine"):
             }
 
         trained = [*self.image[-1].parameters(), *self.text[-1].parameters()]
-        task.fit(
-            Examples.from_features(torch.stack([features_ND, noisy_ND], dim=1), task.train.labels),
+        self.fit(
+            task,
             loss,
             momentum_sgd(trained, settings.lr, settings.weight_decay),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
+            data=Examples.from_features(torch.stack([features_ND, noisy_ND], dim=1), task.train.labels),
             schedule=cosine(),
         )
-        means = [own.mean(0) for own in task.train.per_class(features_ND, task.classes)]
+        means = [members.mean(0) for members in task.train.per_class(features_ND, task.classes)]
         self.mean_CD[old:] = torch.stack(means)
         self.discriminant.update(task, task.train.unprojected)
 
     def predictor(self) -> Predictor:
         settings, (weight_CW, bias_C) = self.settings, self.discriminant.linear()
         prompts = (F.normalize(self.text(self.embed(concept.prompts)), dim=-1) for concept in self.concepts)
-        text_CD = F.normalize(torch.stack([own.mean(0) for own in prompts]), dim=-1)
+        text_CD = F.normalize(torch.stack([of_class.mean(0) for of_class in prompts]), dim=-1)
         contrast_CCD = self.contrasts() * (1 - torch.eye(len(text_CD), device=text_CD.device))[..., None]
 
         def predict(batch: Batch) -> Tensor:

@@ -8,11 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.learning.schedules import cosine
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Needs, Predictor
-from raycl.methods.replay import ReplayMethod
-from raycl.methods.settings import ReplaySettings
+from raycl import ClassText, Needs, Predictor, ReplayMethod, ReplaySettings, Task, cosine
 
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 HIGHEST_ADAM_RATE = 0.01
@@ -34,7 +30,7 @@ class PrClip(ReplayMethod, name="pr_clip"):
 
     class Settings(ReplaySettings):
         epochs: PositiveInt = Field(30, description="Passes over each task and the memory.")
-        lr: PositiveFloat = Field(0.1, description="The learning rate at its peak.")
+        lr: PositiveFloat = 0.1
         optimizer: Literal["adam", "sgd"] = Field("sgd", description="`sgd` has no momentum.")
         weight_decay: NonNegativeFloat = Field(2e-4, description="Of the layer's weight and bias.")
         updated_share: float = Field(
@@ -68,14 +64,12 @@ class PrClip(ReplayMethod, name="pr_clip"):
     def learn(self, task: Task) -> None:
         settings, logits, parameters = self.settings, self.predictor(), list(self.adapter.parameters())
         previous = [parameter.clone() for parameter in parameters]
-        task.fit(
-            task.train + self.memory.examples(task),
+        self.fit(
+            task,
             lambda batch: {"cross_entropy": F.cross_entropy(logits(batch), batch.labels)},
             OPTIMIZERS[settings.optimizer](parameters, settings.lr, weight_decay=settings.weight_decay, fused=True),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
+            data=task.train + self.memory.examples(task),
             schedule=cosine(),
-            augment=self.augmentation,
         )
         if task.index:
             for before, parameter in zip(previous, parameters, strict=True):

@@ -8,13 +8,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.learning.examples import Batch
-from raycl.learning.schedules import cosine
-from raycl.learning.sgd import momentum_sgd
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Needs, Predictor, Published
-from raycl.methods.replay import ReplayMethod
-from raycl.methods.settings import Augment, ReplaySettings
+from raycl import Augment, Batch, ClassText, Needs, Predictor, Published, ReplayMethod, ReplaySettings, Task, cosine
+from raycl.blocks import momentum_sgd
 
 FUSED_AT_ONCE = 64
 """Each image has its own copy of every class's tokens, so large test batches are divided."""
@@ -40,8 +35,8 @@ class Fusion(nn.Module):
 
     def forward(self, image_BD: Tensor, shared_LD: Tensor) -> Tensor:
         def per_image(rows: Tensor) -> Tensor:
-            own, shared = rows.split([len(image_BD), len(shared_LD)])
-            return torch.cat([own[:, None], shared.expand(len(own), -1, -1)], dim=1)
+            of_image, shared = rows.split([len(image_BD), len(shared_LD)])
+            return torch.cat([of_image[:, None], shared.expand(len(of_image), -1, -1)], dim=1)
 
         # The shared tokens pass through each linear layer once, not once an image. So `out` precedes the mixing.
         rows = torch.cat([image_BD, shared_LD])
@@ -61,7 +56,7 @@ class Proof(ReplayMethod, name="proof"):
     """
 
     class Settings(ReplaySettings):
-        augment: Augment = Field("none", description="`crop` also flips, and encodes every batch afresh.")
+        augment: Augment = "none"
         weight_decay: NonNegativeFloat = Field(0.05, description="Of SGD.")
         context_length: PositiveInt = Field(3, description="Learned tokens that each task adds to the attention.")
 
@@ -95,14 +90,12 @@ class Proof(ReplayMethod, name="proof"):
         self.prototype_CD = torch.cat([self.prototype_CD, torch.stack([unit.mean(0) for unit in by_class])])
         first_prompt_CD = torch.stack([self.prompts(concept)[0] for concept in self.concepts])
         trained = [p for module in (self.image[-1], self.text, self.fusion) for p in module.parameters()]
-        task.fit(
-            task.train + self.memory.examples(task),
+        self.fit(
+            task,
             lambda batch: self.loss(batch, first_prompt_CD),
             momentum_sgd([*trained, self.contexts[-1], self.log_scale], settings.lr, settings.weight_decay),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
+            data=task.train + self.memory.examples(task),
             schedule=cosine(),
-            augment=self.augmentation,
         )
         self.update_memory(task)
 
@@ -121,8 +114,10 @@ class Proof(ReplayMethod, name="proof"):
     def loss(self, batch: Batch, prompt_CD: Tensor) -> dict[str, Tensor]:
         """Cross-entropy against the fused texts and against the fused prototypes, plus CLIP's own loss."""
         image_BD, text_CD = F.normalize(self.image(batch.features), dim=-1), F.normalize(self.text(prompt_CD), dim=-1)
-        fused_BD, own = self.fuse(image_BD, text_CD)
-        texts, prototypes = (F.cross_entropy(fused_BD @ side.T, batch.labels) for side in batch.gather(own).mean(0))
+        fused_BD, fused_classes = self.fuse(image_BD, text_CD)
+        texts, prototypes = (
+            F.cross_entropy(fused_BD @ side.T, batch.labels) for side in batch.gather(fused_classes).mean(0)
+        )
         pairs_BB = self.log_scale.exp() * batch.gather(image_BD) @ batch.gather(text_CD[batch.labels]).T
         contrastive = -(pairs_BB.log_softmax(0) + pairs_BB.log_softmax(1)).diagonal().mean() / 2
         return {"texts": texts, "prototypes": prototypes, "contrastive": contrastive}
@@ -138,8 +133,8 @@ class Proof(ReplayMethod, name="proof"):
 
         def logits(features_BD: Tensor) -> Tensor:
             image_BD = self.image(features_BD)  # unnormalised at test time, as in the source
-            fused_BD, own = self.fuse(image_BD, text_CD)
-            classifier = own.sum(1) if self.per_image else own.sum(1).mean(0)
+            fused_BD, fused_classes = self.fuse(image_BD, text_CD)
+            classifier = fused_classes.sum(1) if self.per_image else fused_classes.sum(1).mean(0)
             return image_BD @ text_CD.T + (classifier @ fused_BD[..., None])[..., 0]
 
         if not self.per_image:

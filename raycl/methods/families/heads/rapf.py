@@ -8,12 +8,19 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.gaussians import ClassGaussians
-from raycl.learning.examples import Batch, Examples
-from raycl.learning.schedules import drop_after
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
-from raycl.methods.settings import Augment, TrainingSettings
+from raycl import (
+    Augment,
+    Batch,
+    ClassGaussians,
+    ClassText,
+    Examples,
+    Method,
+    Needs,
+    Predictor,
+    Task,
+    TrainingSettings,
+    drop_after,
+)
 
 MARGIN = 0.1
 
@@ -36,9 +43,9 @@ class Rapf(Method, name="rapf"):
     """
 
     class Settings(TrainingSettings):
-        epochs: PositiveInt = Field(15, description="Passes over each task.")
-        batch_size: PositiveInt = Field(100, description="The whole batch, which a run's workers divide.")
-        augment: Augment = Field("none", description="`crop` also flips, and encodes every batch afresh.")
+        epochs: PositiveInt = 15
+        batch_size: PositiveInt = 100
+        augment: Augment = "none"
         draws: PositiveInt = Field(20, description="Pseudo-features of each old class that an update replays.")
         pair_draws: PositiveInt = Field(40, description="Further ones for each hard pair.")
         threshold: NonNegativeFloat = Field(
@@ -98,14 +105,12 @@ class Rapf(Method, name="rapf"):
                 terms["margin"] = (MARGIN + cosine_OCN[owner_P, old + new_P] - cosine_OCN[owner_P, old_P]).relu().mean()
             return terms
 
-        task.fit(
-            shuffle_old_classes,
+        self.fit(
+            task,
             loss,
             torch.optim.Adam(self.adapter.parameters(), settings.lr, fused=True),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
+            data=shuffle_old_classes,
             schedule=drop_after(4 / 15, 10 / 15),
-            augment=self.augmentation,
         )
         if old:
             self.adapter.weight.copy_(fuse(before_DD, self.adapter.weight, settings.fusion))

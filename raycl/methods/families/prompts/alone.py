@@ -7,12 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from raycl.backbone.spec import BackboneInfo
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
-from raycl.methods.shared.learner import Prompts, products
-from raycl.methods.shared.rehearsal import Phase, Rehearsal
+from raycl import BackboneInfo, Batch, ClassText, Method, Needs, Predictor, Task
+from raycl.methods.shared import Phase, Prompts, Rehearsal, products
 
 
 class Prompted(Method):

@@ -10,13 +10,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from raycl.backbone.model import Backbone
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
+from raycl import Backbone, Batch, MethodSettings, Task
 from raycl.methods.families.prompts.alone import Prompted
-from raycl.methods.settings import MethodSettings
-from raycl.methods.shared.learner import LONGEST_PROMPT, SoftPrompts, Texts
-from raycl.methods.shared.rehearsal import DescentSettings, descend
+from raycl.methods.shared import LONGEST_PROMPT, DescentSettings, SoftPrompts, Texts, descend
 
 SELECTIONS_A_PASS = 16
 
@@ -88,9 +84,9 @@ class AttriClipPrompts(SoftPrompts):
 
 
 class AttriClipSettings(AttriClipOptions, DescentSettings):
-    epochs: PositiveInt = Field(10, description="Passes over each task.")
-    batch_size: PositiveInt = Field(16, description="The whole batch, which a run's workers divide.")
-    lr: PositiveFloat = Field(8e-4, description="The learning rate at its peak.")
+    epochs: PositiveInt = 10
+    batch_size: PositiveInt = 16
+    lr: PositiveFloat = 8e-4
     warmup_epochs: NonNegativeFloat = Field(0.0, description="The length of the rate's linear rise.")
 
 

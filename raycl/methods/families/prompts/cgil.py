@@ -10,15 +10,9 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.backbone.model import Backbone
-from raycl.backbone.tower import Edit
-from raycl.learning.examples import Batch, Examples
-from raycl.learning.randomness import normal
-from raycl.learning.schedules import Position
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
-from raycl.methods.settings import TrainingSettings
-from raycl.methods.shared.learner import SoftPrompts
+from raycl import Backbone, Batch, ClassText, Edit, Examples, Method, Needs, Predictor, Task, TrainingSettings
+from raycl.blocks import Position, normal
+from raycl.methods.shared import SoftPrompts
 
 SLOPE = 0.2
 
@@ -67,10 +61,12 @@ class Generators(nn.Module):
     def fit(self, task: Task, classes: list[Tensor]) -> None:
         """An example is a feature of each class. A class with fewer than the largest has its features repeated."""
         settings, (_, width), device = self.settings, classes[0].shape, classes[0].device
-        self.register_buffer("mean_K1D", torch.stack([own.mean(0, keepdim=True) for own in classes]))
-        self.register_buffer("deviation_K1D", torch.stack([own.std(0, correction=0, keepdim=True) for own in classes]))
+        self.register_buffer("mean_K1D", torch.stack([members.mean(0, keepdim=True) for members in classes]))
+        self.register_buffer(
+            "deviation_K1D", torch.stack([members.std(0, correction=0, keepdim=True) for members in classes])
+        )
         rows = torch.arange(max(map(len, classes)), device=device)
-        features_KND = torch.stack([own[rows % len(own)] for own in classes])
+        features_KND = torch.stack([members[rows % len(members)] for members in classes])
         standard_KND = (features_KND - self.mean_K1D) / self.deviation_K1D.clamp(min=1e-6)
         widths = [width, *[settings.vae_width] * 2, 2 * settings.latent_width]
         encoders = Networks(len(classes), widths, normed=True).to(device)
@@ -141,7 +137,7 @@ class Cgil(Method, name="cgil"):
 
     class Settings(TrainingSettings):
         epochs: PositiveInt = Field(60, description="Rounds of fresh generated features after each task.")
-        batch_size: PositiveInt = Field(128, description="The whole batch, which a run's workers divide.")
+        batch_size: PositiveInt = 128
         lr: PositiveFloat = Field(0.05, description="The prompts' learning rate.")
         augment: Literal["none"] = Field("none", description="It learns from plain images.")
         pseudo_features: PositiveInt = Field(256, description="Generated for each class in each round.")
@@ -181,7 +177,7 @@ class Cgil(Method, name="cgil"):
 
     def generate(self, generator: torch.Generator) -> Examples:
         count = self.settings.pseudo_features
-        features_CND = torch.cat([cast(Generators, own).sample(count, generator) for own in self.generators])
+        features_CND = torch.cat([cast(Generators, of_task).sample(count, generator) for of_task in self.generators])
         return Examples.from_features(
             features_CND.flatten(0, 1), torch.arange(len(self.concepts)).repeat_interleave(count)
         )

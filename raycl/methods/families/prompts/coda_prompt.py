@@ -7,14 +7,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.head import GrowingHead
-from raycl.blocks.prefixes import prefix_edits
-from raycl.learning.examples import Batch
-from raycl.learning.schedules import quarter_cosine
-from raycl.learning.task import Task
-from raycl.methods.base import Needs, Predictor
+from raycl import Augment, Batch, GrowingHead, Needs, Predictor, Task, TrainingSettings
+from raycl.blocks import prefix_edits, quarter_cosine
 from raycl.methods.families.prompts.visual_prompts import VisualPrompts
-from raycl.methods.settings import Augment, TrainingSettings
 
 
 class Components(nn.Module):
@@ -52,9 +47,9 @@ class CodaPrompt(VisualPrompts, name="coda_prompt"):
     """
 
     class Settings(TrainingSettings):
-        epochs: PositiveInt = Field(20, description="Passes over each task.")
-        batch_size: PositiveInt = Field(128, description="The whole batch, which a run's workers divide.")
-        augment: Augment = Field("crop", description="`crop` also flips, and encodes every query afresh.")
+        epochs: PositiveInt = 20
+        batch_size: PositiveInt = 128
+        augment: Augment = "crop"
         components: PositiveInt = Field(100, description="Divided among the tasks, which get at least one each.")
         prefix_length: PositiveInt = Field(4, description="Keys, and as many values, in a component.")
         blocks: PositiveInt | None = Field(
@@ -85,7 +80,7 @@ class CodaPrompt(VisualPrompts, name="coda_prompt"):
         super().grow()
 
     def learn(self, task: Task) -> None:
-        self.fit(task, [part.tasks[-1] for part in self.parts], quarter_cosine)
+        self.descend(task, [part.tasks[-1] for part in self.parts], quarter_cosine)
 
     def prefixes(self, query_BD: Tensor) -> Tensor:
         """Σₘ cos(q ⊙ Aₘ, Kₘ) · Pₘ, for each block."""

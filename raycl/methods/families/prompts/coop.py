@@ -5,10 +5,9 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from raycl.backbone.model import Backbone
+from raycl import Backbone
 from raycl.methods.families.prompts.alone import Rehearsed
-from raycl.methods.shared.learner import LONGEST_PROMPT, SoftPrompts, Texts
-from raycl.methods.shared.rehearsal import RehearsalSettings
+from raycl.methods.shared import LONGEST_PROMPT, RehearsalSettings, SoftPrompts, Texts
 
 
 class CoOpPrompts(SoftPrompts):

@@ -2,14 +2,9 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.head import GrowingHead
-from raycl.blocks.prefixes import prefix_edits
-from raycl.blocks.queries import choose, match
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import Needs, Predictor, Published
+from raycl import Augment, Batch, GrowingHead, Needs, Predictor, Published, Task, TrainingSettings
+from raycl.blocks import choose, match, prefix_edits
 from raycl.methods.families.prompts.visual_prompts import VisualPrompts
-from raycl.methods.settings import Augment, TrainingSettings
 
 
 class DualPrompt(VisualPrompts, name="dualprompt"):
@@ -22,9 +17,9 @@ class DualPrompt(VisualPrompts, name="dualprompt"):
     """
 
     class Settings(TrainingSettings):
-        batch_size: PositiveInt = Field(24, description="The whole batch, which a run's workers divide.")
+        batch_size: PositiveInt = 24
         lr: PositiveFloat = Field(1e-3, description="The learning rate, which is constant.")
-        augment: Augment = Field("crop", description="`crop` also flips, and encodes every query afresh.")
+        augment: Augment = "crop"
         shared_blocks: PositiveInt | None = Field(
             None, description="The first blocks, which take the shared prefixes. By default 2, or as many as fit."
         )
@@ -63,10 +58,10 @@ class DualPrompt(VisualPrompts, name="dualprompt"):
         super().grow()
 
     def learn(self, task: Task) -> None:
-        self.fit(task, [self.shared, self.prefixes[-1], self.keys[-1]])
+        self.descend(task, [self.shared, self.prefixes[-1], self.keys[-1]])
 
-    def encode(self, batch: Batch, own_BN2LW: Tensor) -> Tensor:
-        edits = prefix_edits(self.shared[None]) + prefix_edits(own_BN2LW, self.shared_blocks)
+    def encode(self, batch: Batch, expert_BN2LW: Tensor) -> Tensor:
+        edits = prefix_edits(self.shared[None]) + prefix_edits(expert_BN2LW, self.shared_blocks)
         return self.backbone.encode_images(batch.images, edits)
 
     def loss(self, batch: Batch, task: Task) -> dict[str, Tensor]:

@@ -7,15 +7,10 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from raycl.backbone.tower import Edit
-from raycl.blocks.head import GrowingHead
-from raycl.blocks.queries import choose, match
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import Needs, Predictor, Published
+from raycl import Augment, Batch, Edit, GrowingHead, Needs, Predictor, Published, Task, TrainingSettings
+from raycl.blocks import choose, match
 from raycl.methods.families.prompts.visual_prompts import VisualPrompts
-from raycl.methods.settings import Augment, TrainingSettings
-from raycl.methods.shared.tokens import as_images
+from raycl.methods.shared import as_images
 
 MOST_REGISTERS = 8
 """Register tokens that a ViT may leave out of its average."""
@@ -32,9 +27,9 @@ class LearningToPrompt(VisualPrompts, name="l2p"):
     """
 
     class Settings(TrainingSettings):
-        batch_size: PositiveInt = Field(16, description="The whole batch, which a run's workers divide.")
+        batch_size: PositiveInt = 16
         lr: PositiveFloat = Field(0.001875, description="The learning rate, which is constant.")
-        augment: Augment = Field("crop", description="`crop` also flips, and encodes every query afresh.")
+        augment: Augment = "crop"
         pool_size: PositiveInt = Field(10, description="Prompts in the pool.")
         prompt_length: PositiveInt = Field(5, description="Tokens in a prompt.")
         top_k: PositiveInt = Field(5, description="Prompts that an image takes.")
@@ -63,7 +58,7 @@ class LearningToPrompt(VisualPrompts, name="l2p"):
         self.head = GrowingHead(self.backbone.width)
 
     def learn(self, task: Task) -> None:
-        self.fit(task, [self.prompts, self.keys])
+        self.descend(task, [self.prompts, self.keys])
 
     def encode(self, batch: Batch, vote: bool) -> tuple[Tensor, Tensor]:
         """The prompted features, and each query's cosines with the keys that it was given."""

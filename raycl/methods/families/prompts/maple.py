@@ -7,14 +7,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.backbone.model import Backbone
-from raycl.backbone.tower import Edit
-from raycl.learning.examples import Batch
-from raycl.methods.base import Needs
+from raycl import Backbone, Batch, Edit, MethodSettings, Needs
 from raycl.methods.families.prompts.alone import Rehearsed
-from raycl.methods.settings import MethodSettings
-from raycl.methods.shared.learner import SoftPrompts, Texts
-from raycl.methods.shared.rehearsal import RehearsalSettings
+from raycl.methods.shared import RehearsalSettings, SoftPrompts, Texts
 
 
 class MaPLeOptions(MethodSettings):

@@ -7,12 +7,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from raycl.blocks.head import GrowingHead
-from raycl.learning.examples import Batch
-from raycl.learning.loading import Crop
-from raycl.learning.schedules import Schedule, constant
-from raycl.learning.task import Task
-from raycl.methods.base import Method
+from raycl import Batch, Crop, GrowingHead, Method, Task
+from raycl.blocks import Schedule, constant
 
 
 class VisualPrompts(Method):
@@ -31,17 +27,14 @@ class VisualPrompts(Method):
             for parameter in self.head.newest.parameters():
                 parameter.zero_()
 
-    def fit(self, task: Task, prompts: Iterable[nn.Parameter], schedule: Schedule = constant) -> None:
+    def descend(self, task: Task, prompts: Iterable[nn.Parameter], schedule: Schedule = constant) -> None:
         """Train these prompts, and the head's rows for the task's own classes."""
         parameters = [*prompts, *self.head.layers_of(task).parameters()]
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             partial(self.loss, task=task),
             torch.optim.Adam(parameters, self.settings.lr, fused=True),
-            epochs=self.settings.epochs,
-            batch_size=self.settings.batch_size,
             schedule=schedule,
-            augment=self.augmentation,
         )
 
     def loss(self, batch: Batch, task: Task) -> dict[str, Tensor]:

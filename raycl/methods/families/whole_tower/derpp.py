@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
-from raycl.learning.examples import Batch
+from raycl import Batch
 from raycl.methods.families.whole_tower.er import ErSettings, ExperienceReplay
 
 

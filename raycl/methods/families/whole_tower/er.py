@@ -4,11 +4,8 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from raycl.blocks.reservoir import Reservoir
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.families.whole_tower.classic import Classic, ClassicSettings
-from raycl.methods.settings import MemorySettings, MethodSettings
+from raycl import Batch, MemorySettings, MethodSettings, Reservoir, Task
+from raycl.methods.shared import Classic, ClassicSettings
 
 
 class ErSettings(ClassicSettings, MemorySettings):
@@ -30,7 +27,7 @@ class ExperienceReplay(Classic, name="er"):
         self.memory = Reservoir(self.settings.memory, self.settings.memory_per_class)
 
     def learn(self, task: Task) -> None:
-        self.fit(task, self.loss)
+        self.descend(task, self.loss)
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         self.memory.offer(batch)

@@ -5,9 +5,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.families.whole_tower.classic import Classic, ClassicSettings
+from raycl import Batch, Task
+from raycl.methods.shared import Classic, ClassicSettings
 
 
 class ElasticWeightConsolidation(Classic, name="ewc"):
@@ -55,6 +54,6 @@ class ElasticWeightConsolidation(Classic, name="ewc"):
                 terms["penalty"] = settings.penalty * (self.importance_P * (self.flat() - anchor_P).square()).sum()
             return terms
 
-        self.fit(task, loss)
+        self.descend(task, loss)
         earlier_P = settings.decay * self.importance_P
         self.importance_P = task.train.add_up(earlier_P, lambda batch: self.fisher(batch) / len(task.train))

@@ -8,12 +8,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import Predictor
-from raycl.methods.families.whole_tower.finetune import WholeTower, WholeTowerSettings, weight_decay
-from raycl.methods.replay import ReplayMethod
-from raycl.methods.settings import ReplaySettings
+from raycl import Batch, Predictor, ReplayMethod, ReplaySettings, Task
+from raycl.methods.shared import WholeTower, WholeTowerSettings, weight_decay
 
 
 class ICarl(WholeTower, ReplayMethod, name="icarl"):
@@ -41,13 +37,11 @@ class ICarl(WholeTower, ReplayMethod, name="icarl"):
     def learn(self, task: Task) -> None:
         # The teacher is the model as the last task left it, so it lives only here and enters no checkpoint.
         teacher = copy.deepcopy(self) if task.index and self.settings.kd_weight else None
-        task.fit(
-            task.train + self.memory.examples(task),
+        self.fit(
+            task,
             lambda batch: self.loss(batch, teacher),
             self.sgd(self.head.parameters(), weight_decay(task)),
-            epochs=self.settings.epochs,
-            batch_size=self.settings.batch_size,
-            augment=self.augmentation,
+            data=task.train + self.memory.examples(task),
         )
         self.update_memory(task, self.encode)
         exemplars = self.memory.examples(task)

@@ -7,9 +7,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.families.whole_tower.classic import Classic, ClassicSettings
+from raycl import Batch, Task
+from raycl.methods.shared import Classic, ClassicSettings
 
 
 class LearningWithoutForgetting(Classic, name="lwf"):
@@ -42,4 +41,4 @@ class LearningWithoutForgetting(Classic, name="lwf"):
             distillation = F.cross_entropy(logits_BC[:, :old] / temperature, target_BK)
             return terms | {"distillation": self.settings.kd_weight * distillation}
 
-        self.fit(task, loss)
+        self.descend(task, loss)

@@ -3,14 +3,9 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl.blocks.gaussians import ClassGaussians
-from raycl.blocks.head import GrowingHead
-from raycl.learning.examples import Batch
-from raycl.learning.schedules import cosine, drop_after
-from raycl.learning.sgd import momentum_sgd
-from raycl.learning.task import Task
-from raycl.methods.base import Predictor
-from raycl.methods.families.whole_tower.finetune import WholeTower, WholeTowerSettings
+from raycl import Batch, ClassGaussians, GrowingHead, Predictor, Task, cosine, drop_after
+from raycl.blocks import momentum_sgd
+from raycl.methods.shared import WholeTower, WholeTowerSettings
 
 WEIGHT_DECAY = 5e-4
 
@@ -52,14 +47,11 @@ class Slca(WholeTower, name="slca"):
 
     def learn(self, task: Task) -> None:
         settings = self.settings
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             lambda batch: {"cross_entropy": self.head.loss_within(task, self.encode(batch), batch.labels)},
             self.sgd(self.head.layers_of(task).parameters(), WEIGHT_DECAY),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
             schedule=drop_after(settings.drop_after),
-            augment=self.augmentation,
         )
         self.gaussians.update(task, task.train.map(self.encode))
         self.aligned.load_state_dict(self.head.state_dict())

@@ -5,18 +5,14 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.learning.loading import Crop
-from raycl.learning.task import Task
-from raycl.methods.base import Needs
-from raycl.methods.settings import Augment, TrainingSettings
-from raycl.methods.shared.both_towers import WarmingUp
+from raycl import Augment, Batch, Crop, Needs, Task, TrainingSettings
+from raycl.methods.shared import WarmingUp
 
 
 class WholeClipSettings(TrainingSettings):
-    epochs: PositiveInt = Field(1, description="Passes over each task.")
-    lr: PositiveFloat = Field(1e-5, description="The learning rate at its peak.")
-    augment: Augment = Field("crop", description="`crop` also flips.")
+    epochs: PositiveInt = 1
+    lr: PositiveFloat = 1e-5
+    augment: Augment = "crop"
     warmup_steps: NonNegativeInt = Field(30, description="Updates in the rate's linear rise, in each task.")
     label_smoothing: float = Field(0.2, ge=0, lt=1, description="Of the cross-entropy among the task's classes.")
 
@@ -41,17 +37,14 @@ class WholeClip(WarmingUp):
     def encode_text(self, tokens_NL: Tensor) -> Tensor:
         return self.backbone.encode_text(tokens_NL, tower=self.text_tower.eval())
 
-    def fit(
+    def descend(
         self, task: Task, loss: Callable[[Batch], Mapping[str, Tensor]], after_step: Callable[[], None] | None = None
     ) -> None:
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             loss,
             torch.optim.AdamW(self.parameters(), self.settings.lr, weight_decay=0, fused=True),
-            epochs=self.settings.epochs,
-            batch_size=self.settings.batch_size,
             schedule=self.schedule(task),
-            augment=self.augmentation,
             after_step=after_step,
         )
 
@@ -80,6 +73,6 @@ class WiseFt(WholeClip, name="wise_ft"):
             anchors = [*self.backbone.copy_image_tower().parameters(), *self.backbone.copy_text_tower().parameters()]
         else:
             anchors = [parameter.clone() for parameter in self.parameters()]
-        self.fit(task, self.task_loss(task, self.settings.label_smoothing))
+        self.descend(task, self.task_loss(task, self.settings.label_smoothing))
         for parameter, anchor in zip(self.parameters(), anchors, strict=True):
             parameter.copy_(torch.lerp(anchor, parameter, self.settings.alpha))

@@ -7,14 +7,12 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl.data.files.supplied import Supply, read_captions, read_images
-from raycl.learning.examples import IMAGE_BATCH, Batch, Pool
-from raycl.learning.loading import ImageLoader
-from raycl.learning.task import Task
+from raycl import Batch, Examples, Task
+from raycl.blocks import LocalPath, Supply, read_captions, read_images
 from raycl.methods.families.whole_tower.wise_ft import WholeClip, WholeClipSettings
-from raycl.settings import LocalPath
 
 TEMPERATURE = 2.0
+CAPTIONS_AT_ONCE = 128
 IMAGES = Supply("a folder of unlabelled reference images, none of them from the benchmark", read_images)
 CAPTIONS = Supply("a text file with a reference caption on each line, which need not match the images", read_captions)
 
@@ -35,7 +33,7 @@ class Zscl(WholeClip, name="zscl"):
     class Settings(WholeClipSettings):
         reference_images: LocalPath | None = Field(None, description=f"Required: {IMAGES.what}.")
         reference_captions: LocalPath | None = Field(None, description=f"Required: {CAPTIONS.what}.")
-        lr: PositiveFloat = Field(7.1e-6, description="The learning rate at its peak.")
+        lr: PositiveFloat = 7.1e-6
         kd_weight: NonNegativeFloat = Field(5.0, description="The weight of each of the two distillation terms.")
         average_every: PositiveInt = Field(10, description="Updates between the snapshots that are averaged.")
 
@@ -50,14 +48,19 @@ class Zscl(WholeClip, name="zscl"):
     def learn(self, task: Task) -> None:
         settings, backbone = self.settings, self.backbone
         images, captions = self.read_supplied("reference_images"), self.read_supplied("reference_captions")
-        references = Pool(None, backbone.device, loader=ImageLoader(images.image, backbone))
-        groups = (tuple(captions[start : start + IMAGE_BATCH]) for start in range(0, len(captions), IMAGE_BATCH))
+        references = Examples.from_images(images.image, len(images), backbone)
+        groups = (
+            tuple(captions[start : start + CAPTIONS_AT_ONCE]) for start in range(0, len(captions), CAPTIONS_AT_ONCE)
+        )
         caption_RD = torch.cat([backbone.embed_prompts(group) for group in groups])
-        task_loss, means = self.task_loss(task, settings.label_smoothing), [own.clone() for own in self.parameters()]
+        task_loss, means = (
+            self.task_loss(task, settings.label_smoothing),
+            [parameter.clone() for parameter in self.parameters()],
+        )
 
         def loss(batch: Batch) -> dict[str, Tensor]:
             order = torch.randperm(len(images), generator=task.generator())
-            drawn = Batch(references, order[torch.arange(batch.start, batch.start + len(batch)) % len(images)])
+            drawn = references[order[torch.arange(batch.start, batch.start + len(batch)) % len(images)]].batch()
             both_B2D = batch.gather(torch.stack([drawn.features, self.encode_images(drawn.images)], dim=1))
             teacher_BR, student_BR = self.cosine_logits(both_B2D, caption_RD).unbind(1)
             return task_loss(batch) | {
@@ -71,6 +74,6 @@ class Zscl(WholeClip, name="zscl"):
                 for mean, parameter in zip(means, self.parameters(), strict=True):
                     mean.lerp_(parameter, 1 / (earlier + 2))
 
-        self.fit(task, loss, snapshot)
+        self.descend(task, loss, snapshot)
         for parameter, mean in zip(self.parameters(), means, strict=True):
             parameter.copy_(mean)

@@ -4,17 +4,12 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from raycl.backbone.spec import BackboneInfo
-from raycl.errors import InputError
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
+from raycl import BackboneInfo, Batch, ClassText, InputError, Method, MethodSettings, Needs, Predictor, Task
 from raycl.methods.families.adapters.tsa_mop.mixture import Mixture
 from raycl.methods.families.adapters.tsa_mop.mop import Mop
 from raycl.methods.families.adapters.tsa_mop.parallel import encode_in_parallel
 from raycl.methods.families.adapters.tsa_mop.settings import TEMPLATES, TsaMopSettings
 from raycl.methods.families.adapters.tsa_mop.tsa import Tsa
-from raycl.methods.settings import MethodSettings
 
 
 def certainty(logits: Tensor, rule: str) -> Tensor:

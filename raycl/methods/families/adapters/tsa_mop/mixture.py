@@ -4,12 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from raycl.blocks.adapters import Adapter, gate_weights
-from raycl.blocks.gaussians import ClassGaussians
-from raycl.learning.examples import Batch
-from raycl.learning.schedules import cosine
-from raycl.learning.task import Task
-from raycl.methods.base import Method
+from raycl import Batch, ClassGaussians, Method, Task, cosine
+from raycl.blocks import Adapter, gate_weights
 from raycl.methods.families.adapters.tsa_mop.settings import LossSettings, MopSettings
 
 

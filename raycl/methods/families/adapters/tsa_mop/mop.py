@@ -1,8 +1,6 @@
 from collections.abc import Sequence
 
-from raycl.blocks.gaussians import ClassGaussians
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor
+from raycl import ClassGaussians, ClassText, Method, Needs, Predictor, Task
 from raycl.methods.families.adapters.tsa_mop.mixture import Mixture
 from raycl.methods.families.adapters.tsa_mop.settings import TEMPLATES, MopSettings
 

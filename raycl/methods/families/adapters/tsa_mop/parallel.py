@@ -7,10 +7,11 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from raycl.backbone.tower import Edit
-from raycl.blocks.adapters import Adapter, Branch
-from raycl.blocks.branches import Branches
-from raycl.learning.examples import IMAGE_BATCH, Batch
+from raycl import Batch, Edit
+from raycl.blocks import Adapter, Branch, Branches
+
+PASSES_AT_ONCE = 128
+"""Images times branches in one call of the tower."""
 
 
 def encode_in_parallel(branches: Branches, batch: Batch) -> Tensor:
@@ -23,7 +24,7 @@ def encode_in_parallel(branches: Branches, batch: Batch) -> Tensor:
     ]
     parts = [
         branches.backbone.encode_images(images.repeat(len(members), 1, 1, 1), edits).unflatten(0, (len(members), -1))
-        for images in batch.images.split(max(IMAGE_BATCH // len(members), 1))
+        for images in batch.images.split(max(PASSES_AT_ONCE // len(members), 1))
     ]
     return torch.cat(parts, dim=1).transpose(0, 1)
 

@@ -4,9 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from raycl.blocks.adapters import Placement
-from raycl.learning.loading import Crop
-from raycl.methods.settings import Augment, MethodSettings, TrainingSettings
+from raycl import Augment, Crop, MethodSettings, TrainingSettings
+from raycl.blocks import Placement
 
 TEMPLATES = ("a photo of a {}.",)
 
@@ -61,7 +60,7 @@ class MixtureSettings(LossSettings):
 class MopSettings(MixtureSettings):
     epochs: PositiveInt = Field(5, description="Rounds of fresh pseudo-features after each task.")
     batch_size: PositiveInt | None = Field(None, description="By default, `pseudo_features`.")
-    lr: PositiveFloat = Field(1e-3, description="The learning rate at its peak.")
+    lr: PositiveFloat = 1e-3
     augment: Augment = Field("none", description="Has no effect: the Gaussians are fitted to plain images.")
 
 

@@ -4,14 +4,8 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from raycl.blocks.adapters import Branch
-from raycl.blocks.branches import Branches
-from raycl.blocks.gaussians import ClassGaussians, TaskGaussians
-from raycl.learning.examples import Batch
-from raycl.learning.loading import Augmentation
-from raycl.learning.schedules import cosine
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs, Predictor
+from raycl import Batch, ClassGaussians, Method, Needs, Predictor, Task, cosine
+from raycl.blocks import Augmentation, Branch, Branches, TaskGaussians
 from raycl.methods.families.adapters.tsa_mop.mixture import cross_entropy
 from raycl.methods.families.adapters.tsa_mop.settings import TEMPLATES, TsaSettings
 
@@ -65,16 +59,13 @@ class Tsa(Method, name="tsa"):
             logits_BK = self.cosine_logits(head(self.branches.encode(batch, task.index)), text_KD)
             return {"adapters": cross_entropy(logits_BK, torch.searchsorted(present_K, batch.labels), settings)}
 
-        task.fit(
-            task.train,
+        self.fit(
+            task,
             loss,
             torch.optim.AdamW(
                 [*branch.parameters(), *head.parameters()], settings.lr, weight_decay=settings.weight_decay, fused=True
             ),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
             schedule=cosine(),
-            augment=self.augmentation,
         )
         branch.eval()
         features_ND = task.train.map(lambda batch: self.branches.encode(batch, task.index))

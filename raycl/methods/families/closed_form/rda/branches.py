@@ -4,15 +4,12 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import Method, Needs
+from raycl import Batch, Method, MethodSettings, Needs, Task
 from raycl.methods.families.adapters.tsa_mop.settings import TEMPLATES, TsaSettings
 from raycl.methods.families.adapters.tsa_mop.tsa import Tsa
 from raycl.methods.families.closed_form.rda.gaussians import Densities, Gaussians
 from raycl.methods.families.closed_form.rda.method import Rda, Scorer
 from raycl.methods.families.closed_form.rda.settings import RdaSettings
-from raycl.methods.settings import MethodSettings
 
 
 class TsaRda(Rda, name="tsa_rda"):
@@ -70,15 +67,15 @@ class TsaRda(Rda, name="tsa_rda"):
 
         def score(batch: Batch, features_BD: Tensor) -> tuple[Tensor, Tensor]:
             distance_BC, first_BC = in_first(batch, features_BD)
-            own = [
+            by_branch = [
                 densities.distances(self.tsa.branches.finished_features(batch, k) if k else features_BD, classes)
                 for k, classes in enumerate(self.tasks)
             ]
-            own_BC = self.image_temperature(densities.log_densities(torch.cat(own, dim=1)))
+            branch_BC = self.image_temperature(densities.log_densities(torch.cat(by_branch, dim=1)))
             sizes = [len(classes) for classes in self.tasks]
             parts = [
-                first_BK.logsumexp(1, keepdim=True) + own_BK.log_softmax(1)
-                for first_BK, own_BK in zip(first_BC.split(sizes, 1), own_BC.split(sizes, 1), strict=True)
+                first_BK.logsumexp(1, keepdim=True) + branch_BK.log_softmax(1)
+                for first_BK, branch_BK in zip(first_BC.split(sizes, 1), branch_BC.split(sizes, 1), strict=True)
             ]
             return distance_BC, torch.cat(parts, dim=1)
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from raycl.methods.families.closed_form.lda import whitening_of
 from raycl.methods.families.closed_form.rda.settings import DEFAULTS, RdaSettings
-from raycl.methods.shared.class_means import update_means
+from raycl.methods.shared import update_means
 
 
 class Gaussians(nn.Module):

@@ -3,9 +3,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Predictor
+from raycl import Batch, ClassText, Method, Predictor, Task
 from raycl.methods.families.closed_form.calibration import Temperature, held_out
 from raycl.methods.families.closed_form.rda.gaussians import Densities, Gaussians
 from raycl.methods.families.closed_form.rda.settings import DEFAULTS, RdaSettings

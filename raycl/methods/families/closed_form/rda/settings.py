@@ -1,6 +1,6 @@
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from raycl.methods.settings import MethodSettings
+from raycl import MethodSettings
 
 
 class RdaSettings(MethodSettings):

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from raycl.learning.factored import Linear
+from raycl.blocks import Linear
 
 
 class Gaussian(NamedTuple):

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from raycl.learning.examples import Batch
-from raycl.methods.base import ClassText
+from raycl import Batch, ClassText
 from raycl.methods.families.heads.clap.heads import Gaussian
 from raycl.methods.families.heads.clap.network import Network
-from raycl.methods.shared.learner import products
+from raycl.methods.shared import products
 
 IMAGES_A_PASS = 32
 """Limits memory where each image has its own C × D features."""
@@ -76,8 +75,8 @@ class Inference:
             return adapt(texts(context_ND).mean(0, keepdim=True), context_ND[None])
 
         def logits(image_BD: Tensor, adapted: Tensor) -> Tensor:
-            own = products(image_BD, texts(image_BD)) if self.prompts.conditional else 0
-            return network.backbone.scale * (products(image_BD, adapted) + own)
+            conditional = products(image_BD, texts(image_BD)) if self.prompts.conditional else 0
+            return network.backbone.scale * (products(image_BD, adapted) + conditional)
 
         fixed = shared(network.context_CD) if self.context == "memory" else None
 

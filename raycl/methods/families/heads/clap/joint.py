@@ -4,12 +4,11 @@ import sys
 
 import torch
 
-from raycl.blocks.memory import Memory
-from raycl.learning.task import Task
+from raycl import Memory, Task
 from raycl.methods.families.heads.clap.method import ClapFamily
 from raycl.methods.families.heads.clap.objective import objective
 from raycl.methods.families.heads.clap.settings import ModelSettings
-from raycl.methods.shared.rehearsal import descend
+from raycl.methods.shared import descend
 
 
 class ClapJoint(ClapFamily, name="clap_joint"):

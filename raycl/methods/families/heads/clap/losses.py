@@ -27,7 +27,7 @@ def distil_scores(prompt_mean_CD: Tensor, draw_mean_GCD: Tensor, apart_CC: Tenso
 
 def distil_probabilities(prompts: Sequence[Tensor], draws_MGCD: Tensor) -> Tensor:
     """The paper's form, for the classes of one task. It averages the softmax over prompts and draws."""
-    own = [
+    likelihoods = [
         (prompts_LD @ draws_MGCD.mT).softmax(-1)[..., label].mean((0, 2)) for label, prompts_LD in enumerate(prompts)
     ]
-    return -torch.stack(own, dim=-1).clamp_min(1e-30).log()
+    return -torch.stack(likelihoods, dim=-1).clamp_min(1e-30).log()

@@ -4,17 +4,12 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from raycl.backbone.spec import BackboneInfo
-from raycl.blocks.memory import SCORES
-from raycl.learning.examples import Batch
-from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, Needs, Predictor, Published
+from raycl import BackboneInfo, Batch, ClassText, Method, Needs, Predictor, Published, Task
 from raycl.methods.families.heads.clap.inference import Inference
 from raycl.methods.families.heads.clap.network import Network
 from raycl.methods.families.heads.clap.objective import objective
 from raycl.methods.families.heads.clap.settings import ClapSettings
-from raycl.methods.shared.learner import Prompts
-from raycl.methods.shared.rehearsal import Phase, Rehearsal
+from raycl.methods.shared import Phase, Prompts, Rehearsal
 
 
 class ClapFamily(Method):
@@ -114,7 +109,7 @@ class Clap(ClapFamily, Rehearsal, name="clap"):
         }
 
     def update_memory(self, task: Task, features: Callable[[Batch], Tensor] | None = None) -> None:
-        if self.settings.selector in SCORES:
+        if self.settings.selector not in ("herding", "random"):
             self.network.settle(self.memory.examples(task) + task.train)  # the new classes have no exemplars yet
         super().update_memory(task, features or self.network.prompts.image)
 

@@ -7,14 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from raycl.backbone.tower import Edit
-from raycl.learning.examples import Batch, Examples
-from raycl.methods.base import ClassText
+from raycl import Batch, ClassText, Edit, Examples
 from raycl.methods.families.heads.clap.heads import Gaussian, TaskHead, adjustments
 from raycl.methods.families.heads.clap.settings import ModelSettings
 from raycl.methods.families.heads.clap.vga import VisualGuidedAttention
-from raycl.methods.shared.learner import Prompts
-from raycl.methods.shared.tokens import as_images
+from raycl.methods.shared import Prompts, as_images
 
 
 class Network(nn.Module):
@@ -39,8 +36,8 @@ class Network(nn.Module):
         self.tasks, self.prepared = tasks, self.prompts.prepare(concepts)
         self.written = [self.backbone.embed_prompts(concept.prompts) for concept in concepts]
         """The hand-written prompts' features. They start the heads and are distilled, even if prompts are learned."""
-        self.written_mean_CD = torch.stack([own.mean(0) for own in self.written])
-        variance_CD = torch.stack([own.var(0, correction=min(len(own) - 1, 1)) for own in self.written])
+        self.written_mean_CD = torch.stack([prompts.mean(0) for prompts in self.written])
+        variance_CD = torch.stack([prompts.var(0, correction=min(len(prompts) - 1, 1)) for prompts in self.written])
         while len(self.heads) < (len(tasks) if task_heads else 1):
             head = TaskHead(width, settings.head_layers, settings.normed_heads, settings.variational)
             if settings.language_init:
@@ -66,8 +63,8 @@ class Network(nn.Module):
             return text_GCD + self.vga(text_GCD, context_GND, self.apart)
         tokens_GTD = torch.stack(list(self.tokens)).expand(len(text_GCD), -1, -1)
         output = self.vga(torch.cat([text_GCD, tokens_GTD], dim=1), context_GND, self.apart)
-        own_GCD, tokens_GTD = output.split([len(self.task_C), len(self.tokens)], dim=1)
-        return text_GCD + own_GCD + tokens_GTD[:, self.task_C]
+        guided_GCD, tokens_GTD = output.split([len(self.task_C), len(self.tokens)], dim=1)
+        return text_GCD + guided_GCD + tokens_GTD[:, self.task_C]
 
     def adjust(self, guided_GCD: Tensor) -> Gaussian:
         """The distribution of z."""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor
 
-from raycl.learning.examples import Batch
+from raycl import Batch
 from raycl.methods.families.heads.clap.heads import Gaussian
 from raycl.methods.families.heads.clap.losses import distil_probabilities, distil_scores, kl_divergence
 from raycl.methods.families.heads.clap.network import Network
-from raycl.methods.shared.learner import products
+from raycl.methods.shared import products
 
 
 def objective(

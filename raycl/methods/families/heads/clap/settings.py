@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from raycl.methods.shared.rehearsal import DescentSettings, RehearsalSettings
+from raycl.methods.shared import DescentSettings, RehearsalSettings
 
 
 class ModelSettings(DescentSettings):

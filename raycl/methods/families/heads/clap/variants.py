@@ -9,7 +9,7 @@ from raycl.methods.families.heads.clap.settings import ClapSettings
 from raycl.methods.families.prompts.attriclip import AttriClipOptions, AttriClipPrompts
 from raycl.methods.families.prompts.coop import CoOpPrompts
 from raycl.methods.families.prompts.maple import MaPLeOptions, MaPLePrompts
-from raycl.methods.shared.learner import LONGEST_PROMPT
+from raycl.methods.shared import LONGEST_PROMPT
 
 
 class ClapNoViSettings(ClapSettings):
@@ -67,7 +67,7 @@ class ClapAttriClipSettings(AttriClipOptions, ClapSettings):
     attention_heads = 8
     task_tokens = True
 
-    batch_size: PositiveInt = Field(16, description="The whole batch, which a run's workers divide.")
+    batch_size: PositiveInt = 16
 
 
 class ClapAttriClip(Clap, name="clap_attriclip"):

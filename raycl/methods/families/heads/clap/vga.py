@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from raycl.learning.factored import Linear
+from raycl.blocks import Linear
 
 FEED_FORWARD_WIDTH = 2048
 
@@ -41,8 +41,10 @@ class Attention(nn.Module):
     def _folded(self, text_GCD: Tensor, keys_GND: Tensor, values_GND: Tensor) -> Tensor:
         """The same products in another order, for a context with fewer vectors than there are classes:
         (x Wq) Kᵀ = x (Wq Kᵀ) and (A V) Wo = A (V Wo), so that no class passes through a D × D matrix."""
-        own_HD = torch.eye(self.heads, device=keys_GND.device).repeat_interleave(keys_GND.shape[2] // self.heads, 1)
-        keys, values = ((part[:, None] * own_HD[:, None]).flatten(1, 2) for part in (keys_GND, values_GND))
+        head_mask_HD = torch.eye(self.heads, device=keys_GND.device).repeat_interleave(
+            keys_GND.shape[2] // self.heads, 1
+        )
+        keys, values = ((part[:, None] * head_mask_HD[:, None]).flatten(1, 2) for part in (keys_GND, values_GND))
         scores = text_GCD @ self.query.multiply(keys, transposed=True).mT + (keys @ self.query.bias)[:, None]
         weights_GCHN = self.dropout(scores.unflatten(-1, (self.heads, -1)).softmax(-1))
         return weights_GCHN.flatten(2) @ self.out.multiply(values) + self.out.bias

@@ -10,7 +10,7 @@ from raycl.learning.examples import Batch
 from raycl.learning.sgd import momentum_sgd
 from raycl.learning.task import Task
 from raycl.methods.base import Needs, Predictor
-from raycl.methods.families.whole_tower.finetune import WholeTower, WholeTowerSettings, weight_decay
+from raycl.methods.shared.whole_tower import WholeTower, WholeTowerSettings, weight_decay
 
 
 class ClassicSettings(WholeTowerSettings):
@@ -36,15 +36,10 @@ class Classic(WholeTower):
     def logits(self, batch: Batch) -> Tensor:
         return self.head(batch.features if self.settings.head_only else self.encode(batch))
 
-    def fit(self, task: Task, loss: Callable[[Batch], Mapping[str, Tensor]]) -> None:
+    def descend(self, task: Task, loss: Callable[[Batch], Mapping[str, Tensor]]) -> None:
         settings, head, decay = self.settings, self.head.parameters(), weight_decay(task)
-        task.fit(
-            task.train,
-            loss,
-            momentum_sgd(head, settings.head_lr, decay) if settings.head_only else self.sgd(head, decay),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
-            augment=self.augmentation,
+        self.fit(
+            task, loss, momentum_sgd(head, settings.head_lr, decay) if settings.head_only else self.sgd(head, decay)
         )
 
     def predictor(self) -> Predictor:
