@@ -1,4 +1,5 @@
 from .api import Results as Results
+from .api import SweepFailed as SweepFailed
 from .api import read_results as read_results
 from .api import run_sweep as run_sweep
 from .backbone.model import Backbone as Backbone

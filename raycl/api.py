@@ -1,7 +1,8 @@
 """raycl from Python. The package re-exports these names."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,11 @@ import pandas as pd
 
 from raycl.plan.file import read_sweep, sweep_from
 from raycl.report.results.frames import FRAMES
-from raycl.report.results.stored import open_sweep
+from raycl.report.results.stored import StoredSweep, open_sweep
+from raycl.report.tables.published import missed_tolerances
 from raycl.store.folder import Folder
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +28,29 @@ class Results:
     steps: pd.DataFrame
     summary: pd.DataFrame
     trials: pd.DataFrame
-    matrix: pd.DataFrame = field(default_factory=pd.DataFrame)
-    losses: pd.DataFrame = field(default_factory=pd.DataFrame)
+    matrix: pd.DataFrame
+    losses: pd.DataFrame
+
+
+class SweepFailed(Exception):
+    """A run failed, or a figure missed its `tolerance`. All other runs were made, and `results` holds them."""
+
+    def __init__(self, message: str, results: Results) -> None:
+        super().__init__(message, results)
+        self.message, self.results = message, results
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def read_results(sweep_folder: str | PathLike[str]) -> Results:
     """What a sweep has stored so far. Its folder is `<output>/<name>`."""
-    stored = open_sweep(str(sweep_folder))
+    return _results(open_sweep(str(sweep_folder)), Folder.at(str(sweep_folder)))
+
+
+def _results(stored: StoredSweep, folder: Folder) -> Results:
     frames = (FRAMES[name](stored) for name in ("results", "summary", "trials", "matrix", "losses"))
-    return Results(str(Folder.at(str(sweep_folder))), stored.record.state == "finished", *frames)
+    return Results(str(folder), stored.record.state == "finished", *frames)
 
 
 def run_sweep(
@@ -40,12 +58,22 @@ def run_sweep(
 ) -> Results:
     """`raycl sweep` for a file or a mapping of its keys, or with `ray=False`, `raycl run`.
 
-    It prints nothing, and raises InputError for bad input.
+    It shows no progress, and logs notes as warnings. It raises InputError where the command would exit with 2, and
+    SweepFailed where a run or a tolerance would make it exit with 1.
     """
     from raycl.plan.plan import make_plan
     from raycl.sweep import driver
     from raycl.sweep.coordinator import Observer
 
+    class Notes(Observer):
+        def note(self, text: str) -> None:
+            log.warning("%s", text)
+
     plan = make_plan(sweep_from(sweep, overrides) if isinstance(sweep, Mapping) else read_sweep(Path(sweep), overrides))
-    (driver.run_sweep if ray else driver.run_here)(plan, Observer())
-    return read_results(plan.folder.address)
+    failed = (driver.run_sweep if ray else driver.run_here)(plan, Notes()).state == "failed"
+    stored = open_sweep(plan.folder)
+    results, missed = _results(stored, plan.folder), missed_tolerances(stored)
+    if failed or missed:
+        causes = [*(stored.failures if failed else ()), *missed]
+        raise SweepFailed("\n".join([f"{plan.file.name} failed. Its report is in {plan.folder}.", *causes]), results)
+    return results

@@ -1,6 +1,7 @@
 """The Python API, methods from a user's own file, and `raycl init`."""
 
 import json
+import logging
 from pathlib import Path
 
 import jsonschema
@@ -8,9 +9,10 @@ import pandas as pd
 import pytest
 
 import raycl as package
+from raycl import SweepFailed
 from raycl.plan.file import SHIPPED, _parse, read_sweep
 from raycl.plan.plan import make_plan
-from tests.support import finish, raycl, run_of, sweep_values, work
+from tests.support import finish, raycl, run_of, sweep_values, work, write_sweep
 
 EXAMPLE = Path(__file__).parents[1] / "examples/linear_probe.py"
 
@@ -25,6 +27,33 @@ def test_a_sweep_from_python_returns_its_frames(tmp_path):
     assert len(results.matrix) == len(pd.read_csv(tmp_path / "test/matrix.csv")) > 0
     with pytest.raises(package.InputError, match="Did you mean lda"):
         package.run_sweep(sweep_values(tmp_path, methods=["ldaa"]))
+
+
+def test_a_failed_run_raises_once_the_others_have_finished(tmp_path):
+    methods = [{"name": "clap", "params": {"lr": 1e30}}, "ncm"]
+    with pytest.raises(SweepFailed, match=r"clap on digits.*seed 0: The loss is not finite") as raised:
+        package.run_sweep(sweep_values(tmp_path, methods=methods), ray=False)
+    assert not raised.value.results.finished
+    assert raised.value.results.summary.seeds.tolist() == [0, 1]
+
+
+def test_a_missed_tolerance_fails_both_commands_and_the_api(tmp_path):
+    def keys(published_last):
+        published = {"source": "S", "tolerance": 1, "figures": {"ncm": published_last, "absent": 1}}
+        return {"datasets": {"name": "digits", "tasks": 2, "train_per_class": 5}, "report": {"published": published}}
+
+    with pytest.raises(SweepFailed, match="NOT within 1 of the published 5") as raised:
+        package.run_sweep(sweep_values(tmp_path / "out", **keys(5)), ray=False)
+    for last, status in ((5, 1), (float(raised.value.results.summary.last_mean[0]), 0)):
+        assert raycl("run", write_sweep(tmp_path, **keys(last))).exit_code == status
+        assert raycl("report", tmp_path / "out/test").exit_code == status
+
+
+def test_a_sweeps_notes_reach_python_as_warnings(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("raycl"), "propagate", True)
+    for methods in (["ncm", "lda"], ["ncm"]):
+        package.run_sweep(sweep_values(tmp_path, methods=methods), ray=False)
+    assert "This submission leaves out 1 of the runs" in caplog.text
 
 
 def test_the_example_method_is_searched_and_beats_zero_shot(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from raycl.cli.console import explained, out
+from raycl.cli.console import FAILED, explained, out
 from raycl.errors import InputError
 from raycl.store.folder import Folder
 from raycl.store.sweeps import FILE
@@ -34,6 +34,7 @@ def report(
     from raycl.cli.summary import print_tables, print_verdicts
     from raycl.report.results.merge import find_label, keep_rows, merge
     from raycl.report.results.stored import open_sweep, sweep_folder
+    from raycl.report.tables.published import missed_tolerances
     from raycl.report.write import write_results
 
     with explained():
@@ -46,6 +47,8 @@ def report(
         print_tables(results, brief)
         out.print(f"\nTables and plots: {target} (report.html has them all)")
         print_verdicts(results)
+        if missed_tolerances(results):
+            raise typer.Exit(FAILED)
 
 
 def _baseline(results: "StoredSweep", name: str) -> str:

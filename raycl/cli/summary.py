@@ -9,13 +9,12 @@ from rich.measure import Measurement
 from rich.text import Text
 
 from raycl.cli.console import out
-from raycl.report.results.stored import StoredSweep, load_results
+from raycl.report.results.stored import StoredSweep
 from raycl.report.tables.contents import main_tables
 from raycl.report.tables.headlines import search_winners
 from raycl.report.tables.published import verdicts
 from raycl.report.tables.table import Table
 from raycl.store.output import Output
-from raycl.store.sweeps import SweepRecord
 
 STYLES: dict[int | None, str] = {1: "bold", 2: "underline"}
 FEWEST_FIGURES = 3
@@ -40,8 +39,9 @@ def print_grid(
     out.width = width
 
 
-def print_results(output: Output, record: SweepRecord) -> None:
-    print_tables(results := load_results(output, record))
+def print_results(output: Output, results: StoredSweep) -> None:
+    record = results.record
+    print_tables(results)
     out.print(f"\nTables and plots: {output.sweep(record.name)} (report.html has them all)")
     if any(row.scored_on == "test" for row in record.rows):
         out.print(f"Checkpoints:      {output.root / 'store/runs'} (report.html has each run's export command)")
@@ -76,10 +76,10 @@ def parts_within(table: Table, width: int) -> list[Table]:
 def _headings(table: Table) -> tuple[str, list[str]]:
     """The title, and each column's name under its group's. A table's only group goes into its title."""
     groups = {heading.group for heading in table.header} - {""}
-    if len(groups) == 1 and any(cell.heading in groups for own in table.cells for cell in own):
+    if len(groups) == 1 and any(cell.heading in groups for cells in table.cells for cell in cells):
         return f"{table.caption}, on {groups.pop()}", [heading.name for heading in table.header]
     lines = [[*heading.group.rsplit(", ", 1), heading.name] for heading in table.header]
-    return table.caption, ["\n".join(filter(None, own)) for own in lines]
+    return table.caption, ["\n".join(filter(None, names)) for names in lines]
 
 
 def print_failures(results: StoredSweep) -> None:

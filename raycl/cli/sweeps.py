@@ -60,10 +60,10 @@ def run(
         list[str] | None, typer.Option(metavar="LABEL", help="Replace this row's stored runs; repeat it for more.")
     ] = None,
 ) -> None:
-    """Make a sweep's final runs in this process: no Ray, MLflow or search."""
+    """Search, run and tabulate a sweep in this process, without Ray or MLflow."""
     with explained(file), resumable():
         settings = read_sweep(file, overrides or [])
-        if validation:  # a folder of its own, so that the tables of test figures stay
+        if validation:  # validation tables get another folder, so that they do not replace the test tables
             settings = settings.model_copy(update={"name": f"{settings.name}-validation"})
         from raycl.sweep.driver import run_here
 
@@ -107,13 +107,15 @@ def _carry_out(settings: SweepFile, driver: Callable[["Plan", "Observer"], "Swee
     from raycl.cli.progress import Terminal
     from raycl.cli.summary import print_results
     from raycl.plan.plan import make_plan
+    from raycl.report.results.stored import load_results
+    from raycl.report.tables.published import missed_tolerances
 
     with Terminal(live) as terminal:
         terminal.phase("Reading the data and the store")
         plan = make_plan(settings)
         record = driver(plan, terminal)
-    print_results(plan.output, record)
-    if record.state == "failed":
+    print_results(plan.output, results := load_results(plan.output, record))
+    if record.state == "failed" or missed_tolerances(results):
         raise typer.Exit(FAILED)
 
 

@@ -53,17 +53,12 @@ def run_here(
     rerun: Collection[Experiment] = (),
     debugger: local.Debugger | None = None,
 ) -> SweepRecord:
-    """The final runs alone, in this process. Experiments whose search has no stored winner are left out."""
+    """In this process and without MLflow. Its studies and runs are those of `run_sweep`, so either continues them."""
     if scored_on == "validation":
         for experiment, seed in itertools.product(plan.experiments, plan.file.seeds):
             check_validation(experiment, seed)
     with _holding_output(plan):
-        schedule = Schedule(plan, search=False, scored_on=scored_on, rerun=rerun)
-        advice = "has no stored winner. Run `raycl sweep` first, or move its values to `params`."
-        for experiment in schedule.awaiting_search:
-            if len(schedule.awaiting_search) == len(plan.experiments):
-                raise InputError(f"{experiment.title} {advice}", f"{experiment.variant.location}.search")
-            observer.note(f"{experiment.title} is left out: its search {advice}")
+        schedule = Schedule(plan, scored_on=scored_on, rerun=rerun)
         recorder = Recorder(schedule)
         if schedule.unfinished:
             _fetch_backbones(plan, observer)
@@ -116,8 +111,6 @@ def _conclude(schedule: Schedule, recorder: Recorder, observer: Observer) -> Swe
     # A trial that diverges is an answer to the search, not a failure of the sweep.
     failed = any(job.failure and (job.is_final or not job.failure.diverged) for job in schedule.jobs.values())
     state: SweepState = "failed" if failed or schedule.blocked else "finished"
-    if state == "finished" and schedule.awaiting_search:
-        state = "stopped"
     recorder.begin(observer.note)
     patiently(lambda: write_report(schedule.plan.output, recorder.record(state)))
     if schedule.studies:

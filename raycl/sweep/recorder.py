@@ -58,9 +58,6 @@ class Recorder(Observer):
     def record(self, state: SweepState) -> SweepRecord:
         schedule = self._schedule
         studies = {experiment: study.record() for experiment, study in schedule.studies.items()}
-        if not schedule.search:
-            for study in studies.values():  # these trials were asked for, but nothing will run them
-                study.trials = [trial for trial in study.trials if trial.state != "RUNNING"]
         return describe_sweep(schedule.plan, state, self._started, self._final_run, studies, schedule.scored_on)
 
     def _save(self, record: SweepRecord) -> None:

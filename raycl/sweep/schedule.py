@@ -31,20 +31,17 @@ class Schedule:
         plan: Plan,
         *,
         write: bool = True,
-        search: bool = True,
         scored_on: ScoredOn = "test",
         rerun: Collection[Experiment] = (),
     ) -> None:
-        """Without `search`, studies are only read. The final runs of `rerun` count as not stored."""
-        self.plan, self.search, self.scored_on, self._rerun = plan, search, scored_on, rerun
+        """Without `write`, studies are only read. The final runs of `rerun` count as not stored."""
+        self.plan, self.scored_on, self._rerun = plan, scored_on, rerun
         self.jobs: dict[tuple, RunJob] = {}
         self.encoding: list[EncodeJob] = []
         self.finals: dict[Experiment, dict[int, RunJob]] = {experiment: {} for experiment in plan.experiments}
         self.blocked: dict[Experiment, str] = {}
         """Experiments that can have no final runs, with the reason."""
-        self.studies = {
-            source: Study(source, write=write and search) for source in dict.fromkeys(plan.tuned_on.values())
-        }
+        self.studies = {source: Study(source, write=write) for source in dict.fromkeys(plan.tuned_on.values())}
         self._trials: dict[RunJob, list[tuple[Study, Trial]]] = defaultdict(list)
         self._ready: list[Job] = []
         # Reruns come first, or another experiment could find the same run stored, as its first stage.
@@ -115,7 +112,7 @@ class Schedule:
     def runs_to_come(self) -> list[Run]:
         """The unfinished runs, and examples of those that searches have yet to choose."""
         runs = [job.run for job in self.unfinished]
-        for experiment in self.awaiting_search if self.search else ():
+        for experiment in self.awaiting_search:
             views = [{"augment": value} for value in getattr(experiment.variant.space.get("augment"), "choices", ())]
             for chosen in views or [{}]:
                 run = experiment.run(experiment.defaults | chosen, self.plan.file.seeds[0], "test")
@@ -125,7 +122,7 @@ class Schedule:
     def steps_to_come(self) -> Counter[Experiment]:
         """Task steps of the trials and final runs that have no jobs yet."""
         steps: Counter[Experiment] = Counter()
-        for experiment in self.awaiting_search if self.search else ():
+        for experiment in self.awaiting_search:
             study = self.studies.get(experiment)
             trials = study.options.trials - len(study.trials) if study else 0
             steps[experiment] = (trials + len(self.plan.file.seeds)) * experiment.column.tasks
@@ -190,8 +187,6 @@ class Schedule:
             self.settle(job, None, steps)
         elif not is_final and (failure := patiently(folder.failure)) and failure.diverged:
             self.settle(job, failure, [])  # a trial that diverged is part of its study's history
-        elif not is_final and not self.search:
-            return job  # it is never scheduled, so its study stays unfinished
         else:
             job.stored = 0 if rerun else len(patiently(folder.steps))
             stage = run.stage and self._job(run.stage, experiment, f"{title} · first stage", is_final)

@@ -18,7 +18,6 @@ from tests.l4 import too_large_for_an_l4
 from tests.methods.test_catalogue import facts
 from tests.on_ray.harness import ROOT
 from tests.shipped import SWEEPS, brief_method, keys_of, overrides, small_dataset
-from tests.support import work
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -66,8 +65,6 @@ def test_a_shipped_sweep_runs_when_shrunk(name, data, store):
         if not columns:
             continue
         own = [*small, *overrides(methods=rows, datasets=columns)]
-        if any("search" in row for row in rows):
-            work(make_plan(read_sweep(SHIPPED / name, own)))
         results = run_sweep(SHIPPED / name, own, ray=False)
         assert results.finished
         assert len(results.summary) >= len(rows) * len(columns)

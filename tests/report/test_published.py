@@ -73,11 +73,11 @@ def test_the_papers_further_tables_are_in_raycls_units(store):
         (68.76, {}, True, "Last 68.76 is within 0.5 of the published 68.26 (Paper); the difference is +0.50."),
         (67.75, {}, False, "Last 67.75 is NOT within 0.5 of the published 68.26 (Paper); the difference is -0.51."),
         (68.26, {"limits": {"train_per_class": 1}}, True, "Ours uses part of the dataset (train_per_class=1)."),
-        (68.26, {"limits": {"classes": 20}}, False, "as it is scored on part of the test set (classes=20)."),
-        (68.26, {"stored": {0: 0}, "errors": {0: "No."}}, False, "as it has no finished run (failed)."),
-        (68.26, {"backbone": "stand-in"}, False, "Not checked against Paper, whose figures are for toy, digits"),
-        (68.26, {"scored_on": "validation"}, False, "Not checked"),
-        (68.26, {"label": "other"}, False, "as the sweep has no such row."),
+        (68.26, {"limits": {"classes": 20}}, None, "as it is scored on part of the test set (classes=20)."),
+        (68.26, {"stored": {0: 0}, "errors": {0: "No."}}, None, "as it has no finished run (failed)."),
+        (68.26, {"backbone": "stand-in"}, None, "Not checked against Paper, whose figures are for toy, digits"),
+        (68.26, {"scored_on": "validation"}, None, "Not checked"),
+        (68.26, {"label": "other"}, None, "as the sweep has no such row."),
     ],
 )
 def test_a_tolerance_gives_a_verdict_only_where_the_figures_compare(store, last, change, within, words):

@@ -4,12 +4,15 @@ import optuna
 import pandas as pd
 import pytest
 
+from raycl import run_sweep
 from raycl.run.attempt import attempt
+from raycl.store.folder import Folder
 from raycl.store.runs import Failure
+from raycl.store.sweeps import load_sweep
 from raycl.sweep.retry import ATTEMPTS
 from raycl.sweep.schedule import Schedule
 from raycl.sweep.study import save_studies
-from tests.support import DIGITS, demo_backbone, finish, plan_of, raycl, work, write_sweep
+from tests.support import DIGITS, demo_backbone, finish, plan_of, raycl, sweep_values, work, write_sweep
 
 LDA = {"name": "lda", "search": {"shrinkage": {"low": 1e-4, "high": 1e3, "log": True}}}
 
@@ -125,23 +128,22 @@ def test_an_accident_is_retried_and_never_told_to_the_sampler(tmp_path):
     assert study_of(work(plan)[0]).record() == study_of(work(undisturbed)[0]).record()
 
 
-def test_raycl_run_takes_the_stored_winner_or_refuses(tmp_path):
-    keys = {"methods": [LDA], "search": {"trials": 3}}
+def test_raycl_run_searches_and_continues_the_study_that_another_executor_began(tmp_path):
+    keys = {"methods": [LDA, "ncm"], "search": {"trials": 6}}
+    work(plan_of(tmp_path / "out", **keys), order=7, limit=3)
     result = raycl("run", file := write_sweep(tmp_path, **keys))
-    assert (result.exit_code, "has no stored winner" in result.stderr) == (2, True)
-    work(plan_of(tmp_path / "out", **keys), limit=3)
-    assert raycl("run", file).exit_code == 0
-    assert pd.read_csv(tmp_path / "out/test/trials.csv").state.tolist() == ["COMPLETE"] * 3
-    best = pd.read_csv(tmp_path / "out/test/trials.csv").value.max()
-    assert f"{best:.2f} (trial " in raycl("status", file).stdout
+    assert result.exit_code == 0
+    assert result.stdout.count("✓") == 6 + 2 - 3
+    straight = study_of(work(plan_of(tmp_path / "straight", **keys))[0]).record()
+    assert load_sweep(Folder.at(tmp_path / "out/test")).studies == [straight]
+    assert pd.read_csv(tmp_path / "out/test/summary.csv").seeds.tolist() == [1, 1]
+    assert f"{straight.trials[straight.winner].value:.2f} (trial " in raycl("status", file).stdout
+    assert work(plan_of(tmp_path / "out", **keys))[1] == []
 
 
-def test_raycl_run_makes_the_other_rows_while_a_search_is_unfinished(tmp_path):
-    result = raycl("run", write_sweep(tmp_path, methods=[LDA, "ncm"]))
-    assert (result.exit_code, "lda · digits · 3 tasks is left out" in result.stdout) == (0, True)
-    assert pd.read_csv(tmp_path / "out/test/summary.csv").seeds.tolist() == [0, 1]
-    assert len(list(tmp_path.glob("out/store/runs/*"))) == 1
-    assert not list(tmp_path.glob("out/store/studies/*"))
+def test_run_sweep_searches_without_ray(tmp_path):
+    results = run_sweep(sweep_values(tmp_path, methods=[LDA], search={"trials": 3}), ray=False)
+    assert (results.finished, results.trials.state.tolist(), len(results.steps)) == (True, ["COMPLETE"] * 3, 3)
 
 
 def test_a_loss_that_is_not_finite_fails_that_run_alone(tmp_path):

@@ -129,9 +129,9 @@ def _further_claims(cell: Cell, column: Sequence[Cell]) -> list[Claim]:
     return [claim for claim in claims if any(Comparison(cell, claim).ours(name).numbers for name in claim.values)]
 
 
-def verdicts(results: StoredSweep) -> list[tuple[str, bool]]:
-    """A sentence for each quoted figure that has a tolerance, and whether ours is within it."""
-    found: list[tuple[str, bool]] = []
+def verdicts(results: StoredSweep) -> list[tuple[str, bool | None]]:
+    """A sentence for each quoted figure that has a tolerance, and whether ours is within it. None if unchecked."""
+    found: list[tuple[str, bool | None]] = []
     for column in results.columns.values():
         own = [Comparison(cell, claim) for cell in column for claim in quoted_for(cell)]
         for comparison in own + [Comparison(column[0], claim) for claim in other_rows(column)]:
@@ -142,21 +142,25 @@ def verdicts(results: StoredSweep) -> list[tuple[str, bool]]:
         if entry.tolerance and entry.source not in checked:
             tasks = f"{entry.tasks} tasks" if entry.tasks else None
             setting = ", ".join(filter(None, [entry.backbone, entry.dataset, tasks, "test data"]))
-            found.append((f"Not checked against {entry.source}, whose figures are for {setting}.", False))
+            found.append((f"Not checked against {entry.source}, whose figures are for {setting}.", None))
     return found
 
 
-def _verdicts(comparison: Comparison, tolerance: float) -> Iterator[tuple[str, bool]]:
+def missed_tolerances(results: StoredSweep) -> list[str]:
+    return [sentence for sentence, within in verdicts(results) if within is False]
+
+
+def _verdicts(comparison: Comparison, tolerance: float) -> Iterator[tuple[str, bool | None]]:
     cell, claim = comparison
     subject = f"{claim.other_row or cell.row.label} on {cell.heading}"
     if obstacle := _obstacle(comparison):
-        yield f"{subject} is not checked against {claim.source}, as {obstacle}.", False
+        yield f"{subject} is not checked against {claim.source}, as {obstacle}.", None
         return
     caveats = [*_differences_in_data(cell.row), *["Some seeds did not finish."] * cell.partial]
     for name, theirs in claim.values.items():
         measure, ours = measure_named(name, cell.row, claim.metric), comparison.ours(name).numbers.get("")
         if ours is None:
-            yield f"{subject}: {measure.name} is not checked against {claim.source}, as it was not measured.", False
+            yield f"{subject}: {measure.name} is not checked against {claim.source}, as it was not measured.", None
             continue
         difference = round(ours - theirs, 9)
         within = abs(difference) <= tolerance
