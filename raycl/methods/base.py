@@ -88,6 +88,9 @@ class Method(nn.Module):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     """Raise it when a change alters the results, so that stored runs are not reused."""
+    draws_like: ClassVar[str | None] = None
+    """The name from which its random numbers are seeded, by default `name`. A subclass does not inherit it.
+    A renamed copy that keeps it draws what the original draws, so the two can be compared seed by seed."""
     Settings: ClassVar[type[MethodSettings]] = MethodSettings
     space: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """What `search: default` varies, written as in a sweep file."""

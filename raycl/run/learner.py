@@ -55,7 +55,8 @@ def teach(method: Method, concepts: Sequence[ClassText], task: Task, seed: int) 
     """Each task has its own seed, so a resumed run needs no generator's state to go on exactly."""
     if method.stage and len(method.stage.tasks) == task.index:
         teach(method.stage, concepts, task, seed)
-    with seeded_everywhere(seed_of(seed, method.name, task.index), method.backbone.device), torch.no_grad():
+    seeded_by = vars(type(method)).get("draws_like") or method.name
+    with seeded_everywhere(seed_of(seed, seeded_by, task.index), method.backbone.device), torch.no_grad():
         method.add_task(concepts)
         method.train()
         if method.stage:

@@ -22,6 +22,7 @@ class ClipAdapter(Rehearsal, name="clip_adapter"):
         reduction: PositiveInt = Field(4, description="The features' width, divided by the adapter's hidden width.")
         reinitialise: bool = Field(True, description="Start each task with a fresh adapter.")
 
+    draws_like = "clip_adapter"
     space = {"lr": {"low": 1e-4, "high": 1e-1, "log": True}, "ratio": {"choices": [0.1, 0.2, 0.4, 0.6]}}
     scenarios = ("class", "task", "open", "domain")
 

@@ -21,6 +21,7 @@ class ExperienceReplay(Classic, name="er"):
     """
 
     Settings: ClassVar[type[MethodSettings]] = ErSettings
+    draws_like = "er"
 
     def setup(self) -> None:
         super().setup()
