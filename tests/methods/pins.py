@@ -1,4 +1,4 @@
-"""Each built-in method's logits after a tiny run, kept in pinned/NAME.yaml beside the versions that gave them.
+"""Each built-in method's logits and losses in a tiny run, kept in pinned/NAME.yaml beside the versions that gave them.
 
 A change that alters them must raise a version, or stored runs would be reused. Then rewrite the file:
 
@@ -28,7 +28,9 @@ from tests.methods.contract import CASES
 
 FOLDER = Path(__file__).parent / "pinned"
 TOLERANCE = 5e-3
-"""As a share of the largest logit."""
+"""As a share of the largest centred logit, and of the largest loss."""
+LONGER = {name: {"lr": 3.0, "epochs": 60} for name in ("aper", "ease")}
+"""Adapters start at zero, and two updates would leave these methods with the logits of `ncm`."""
 
 
 def pin_bench(folder):
@@ -46,7 +48,7 @@ def pin_bench(folder):
 class Pins:
     name: str
     cases: dict
-    """For each: the versions in its key, a hash of its settings, and two test images' logits."""
+    """For each case: the versions in its key, a hash of its settings, and the figures of `_measure`."""
 
     @classmethod
     def measure(cls, name, bench, backbone):
@@ -54,13 +56,12 @@ class Pins:
         for case, (method, settings) in CASES.items():
             if method == name:
                 short = settings | {key: min(settings[key], 2) for key in ("epochs",) if key in settings}
-                candidate = Candidate(bench, name, short)
+                candidate = Candidate(bench, name, short | LONGER.get(name, {}))
                 run = candidate.plan(TINY, backbone)
-                logits = candidate.final_logits(run)[[0, -1]].flatten().tolist()
                 cases[case.removeprefix(f"{name}-")] = {
                     "versions": _versions(run),
                     "settings": key_of(run.spec.settings, run.inputs.prompts),
-                    "logits": [float(f"{logit:.5g}") for logit in logits],
+                    **_measure(candidate, run),
                 }
         return cls(name, cases)
 
@@ -70,9 +71,9 @@ class Pins:
         return cls(name, yaml.safe_load(file.read_text()) if file.exists() else {})
 
     def unversioned(self, pinned):
-        """The cases whose logits have changed under the same key."""
+        """The cases whose results have changed under the same key."""
         both = [(case, now, pinned.cases[case]) for case, now in self.cases.items() if case in pinned.cases]
-        return [case for case, now, then in both if _key(now) == _key(then) and _moved(now["logits"], then["logits"])]
+        return [case for case, now, then in both if _key(now) == _key(then) and moved(now, then)]
 
     def objection(self, pinned):
         command = f"`python -m tests.methods.pins {self.name}`"
@@ -87,18 +88,37 @@ class Pins:
         (FOLDER / f"{self.name}.yaml").write_text(text)
 
 
+def _measure(candidate, run):
+    """Two test images' logits, and each task's mean loss.
+
+    The logits are centred, because what they have in common decides nothing and may dwarf their differences.
+    """
+    losses = []
+    for learner, task in candidate.teaching(run):  # noqa: B007 (the last learner is scored)
+        if by_epoch := [value for _, name, value in task.history.rows if name == "loss"]:
+            losses.append(np.mean(by_epoch))
+    logits_NC = learner.logits(learner.test)[[0, -1]].double()
+    figures = {"logits": (logits_NC - logits_NC.mean(1, keepdim=True)).flatten().tolist(), "losses": losses}
+    return {name: [float(f"{value:.5g}") for value in values] for name, values in figures.items() if values}
+
+
 def _versions(run):
     spec = run.spec
-    own = {"loop": spec.loop, "encoder": spec.encoder, spec.method: spec.version, **spec.inner}
-    return own | (_versions(run.stage) if run.stage else {})
+    versions = {"loop": spec.loop, "encoder": spec.encoder, spec.method: spec.version, **spec.inner}
+    return versions | (_versions(run.stage) if run.stage else {})
 
 
 def _key(case):
     return case["versions"], case["settings"]
 
 
-def _moved(logits, pinned):
-    return np.abs(np.subtract(logits, pinned)).max() > TOLERANCE * np.abs(pinned).max()
+def moved(case, pinned):
+    def differ(now, then):
+        if len(now) != len(then):
+            return True
+        return not np.allclose(now, then, rtol=0, atol=TOLERANCE * np.abs(then).max(initial=0))
+
+    return any(differ(case.get(figures, []), pinned.get(figures, [])) for figures in ("logits", "losses"))
 
 
 def main(names):
