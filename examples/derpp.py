@@ -21,7 +21,7 @@ class DerPlusPlus(raycl.Method, name="derpp"):
         beta: NonNegativeFloat = Field(0.5, description="β: the weight of the stored labels.")
 
     space = {"lr": {"low": 1e-6, "high": 1e-2, "log": True}, "alpha": {"low": 0.03, "high": 1, "log": True}}
-    scenarios = (*raycl.Method.scenarios, "domain")
+    returning_classes = True
 
     @classmethod
     def needs(cls, settings: Settings) -> raycl.Needs:

@@ -47,7 +47,7 @@ def _check_dataset(spec: DatasetSpec, seed: int, sheets: Folder) -> None:
 
     dataset, benchmark = inspect_dataset(spec), find_benchmark(spec)
     label = spec.label or (spec.name if spec.benchmark else benchmark.name)
-    classes = len(set(dataset.classes) if spec.scenario == "domain" else dataset.classes)
+    classes = len(set(dataset.classes) if spec.rules.by_domain else dataset.classes)
     out.print(
         f"\n{label}: {classes:,} classes, {len(dataset.train):,} training and {len(dataset.test):,} test examples",
         style="bold",

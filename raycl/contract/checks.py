@@ -183,8 +183,8 @@ def declares_whether_it_reads_text(candidate: Candidate) -> None:
 
 
 def learns_a_new_domain(candidate: Candidate) -> None:
-    if "domain" not in candidate.run.method.scenarios:
-        raise Inapplicable("Its `scenarios` lacks `domain`.")
+    if not candidate.run.method.returning_classes:
+        raise Inapplicable("It does not declare `returning_classes`.")
     try:
         run = candidate.plan(candidate.bench.domains)
     except InputError as error:

@@ -119,7 +119,7 @@ def inspect_dataset(spec: DatasetSpec) -> Dataset:
 
 def _caution_of_twins(spec: DatasetSpec, dataset: Dataset) -> None:
     # Domains share their classes, and with a task id a class competes only with those of its own part.
-    rivals = dataset.parts if spec.parts and spec.scenario in ("domain", "task") else [dataset]
+    rivals = dataset.parts if spec.parts and (spec.rules.by_domain or spec.rules.tells_task) else [dataset]
     for data in rivals:
         counts = Counter(map(folded, data.classes))
         if twins := sorted({name for name in data.classes if counts[folded(name)] > 1}):
@@ -162,7 +162,7 @@ def _join_parts(spec: DatasetSpec) -> Dataset:
     parts, faults = [], []
     for index, part in enumerate(spec.each_part()):
         with located(location := f"parts[{index}]"):
-            is_domain = spec.scenario == "domain"
+            is_domain = spec.rules.by_domain
             parts.append(_read(part, is_domain=is_domain, shares_root=part.root == spec.root and not is_domain))
         faults += [InputError(fault.message, f"{location}.{fault.key}") for fault in parts[-1].faults]
     counts = [len(part.classes) for part in parts]

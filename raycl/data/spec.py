@@ -18,11 +18,11 @@ from pydantic import (
     model_validator,
 )
 
+from raycl.data.streams.scenario import CLASS, Scenario, ScenarioName, scenario_of
 from raycl.errors import InputError, some
 from raycl.settings import LocalPath, Many, Some, StrictModel, match_name
 
 Metric = Literal["accuracy", "mean_class_recall", "task_mean_accuracy"]
-ScenarioName = Literal["class", "task", "open", "domain"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 INHERITED = ("root", "lists", "templates", "descriptions", "order_seed", "shots", "train_per_class", "test_per_class")
@@ -63,7 +63,7 @@ class DatasetSpec(StrictModel):
     domain: str | None = Field(None, min_length=1, description="Of a benchmark that has several.")
     label: str | None = Field(None, min_length=1, description="Its column in tables. By default, the name.")
     scenario: ScenarioName = Field(
-        "class",
+        CLASS.name,
         description="A test image chooses among all seen classes (`class`), its own task's (`task`) or every task's "
         "(`open`). In `domain`, each of `parts` is a task with the same classes.",
     )
@@ -126,7 +126,7 @@ class DatasetSpec(StrictModel):
                 return part
             return {**part, "tasks": 1}
 
-        if info.data.get("scenario") == "class" or parts is None:
+        if parts is None or scenario_of(info.data.get("scenario", CLASS.name)) == CLASS:
             return parts
         return [complete(part) for part in parts] if isinstance(parts, list | tuple) else complete(parts)
 
@@ -162,7 +162,7 @@ class DatasetSpec(StrictModel):
         if self.shot_lists and not self.shots:
             raise ValueError("`shot_lists` needs `shots`, the number of images that it lists for each class.")
         if not self.parts:
-            if self.scenario == "domain":
+            if scenario_of(self.scenario).by_domain:
                 raise ValueError("`scenario: domain` needs `parts`, one for each domain.")
             if not (self.tasks or self.increment or self.task_sizes):
                 raise ValueError("give `tasks`, the number of tasks; or `increment`, the classes in each.")
@@ -178,7 +178,7 @@ class DatasetSpec(StrictModel):
                 raise ValueError(
                     f"the part {part.name} has a list for {some([*part._listed])}. Make a dataset for each."
                 )
-            if self.scenario == "domain":
+            if scenario_of(self.scenario).by_domain:
                 if part.tasks != (1,) or part.base or part.increment or part.task_sizes:
                     raise ValueError(f"a domain is one task. Remove the keys that divide the part {part.name}.")
                 if part.templates or part.descriptions:
@@ -227,6 +227,13 @@ class DatasetSpec(StrictModel):
 
     def _given(self) -> list[str]:
         return [key for key, field in type(self).model_fields.items() if getattr(self, key) != field.default]
+
+    @property
+    def rules(self) -> Scenario:
+        """The entry's scenario. It is few-shot if shots follow a task that they do not limit."""
+        first, *later = self.each_part() or [self]
+        few_shot = first.has_base_task if first.shots else any(part.shots for part in later)
+        return scenario_of(self.scenario, few_shot)
 
     @property
     def has_base_task(self) -> bool:

@@ -15,6 +15,7 @@ from raycl.backbone.outputs import Layout, Outputs
 from raycl.backbone.spec import BackboneInfo
 from raycl.blocks.memory import KeptExamples
 from raycl.data.files.supplied import Supply
+from raycl.data.streams.scenario import SCENARIOS, WITHOUT_RETURNS
 from raycl.errors import InputError, located
 from raycl.learning.examples import Batch, Examples
 from raycl.learning.loading import Augmentation, Crop
@@ -97,10 +98,12 @@ class Method(nn.Module):
     templates: ClassVar[tuple[str, ...] | None] = None
     """The source's own prompts. They replace a benchmark's, but not those that a sweep file names."""
     published: ClassVar[Published | None] = None
-    scenarios: ClassVar[tuple[str, ...]] = ("class", "task", "open")
-    """Those in which it can run. Add `domain` if it can learn more of a class that an earlier task brought."""
+    returning_classes: ClassVar[bool] = False
+    """True if `learn` copes with more images of old classes, and with a task that brings no new one."""
+    scenarios: ClassVar[tuple[str, ...]] = WITHOUT_RETURNS
+    """Leave one out to be refused there. Adding `domain` is another way to declare `returning_classes`."""
     why_not: ClassVar[Mapping[str, str]] = {}
-    """For a scenario that `scenarios` lacks, a sentence on why, which planning prints."""
+    """For an ability that it lacks, by its name: a sentence on why, which planning prints."""
     loss_within_task: ClassVar[bool] = False
     """True if its loss compares only a task's own classes. Planning then warns of tasks that have one class."""
     keeps_all_data: ClassVar[bool] = False
@@ -118,6 +121,8 @@ class Method(nn.Module):
 
     def __init_subclass__(cls, name: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if "scenarios" in vars(cls) and "returning_classes" not in vars(cls):
+            cls.returning_classes = any(SCENARIOS[name].returning_classes for name in SCENARIOS.keys() & cls.scenarios)
         if name:
             for module, taken in DEFINED:
                 if taken == name and _are_rivals(module, cls.__module__):

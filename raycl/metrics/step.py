@@ -42,7 +42,7 @@ class Outcome:
 
 
 def step_figures(outcome: Outcome, stream: Stream, earlier: Sequence[Step]) -> Figures:
-    due, tasks = outcome.due, stream.tasks
+    due, tasks, scenario = outcome.due, stream.tasks, stream.scenario
     label, predicted, seen = outcome.label[due], outcome.predicted[due], tasks[outcome.learned - 1].stop
     by_class = group_accuracies(label, label == predicted, seen)
     by_task = group_accuracies(outcome.task, outcome.label == outcome.predicted, len(tasks))
@@ -64,15 +64,15 @@ def step_figures(outcome: Outcome, stream: Stream, earlier: Sequence[Step]) -> F
         metrics["transfer"], details["future_accuracy"] = mean_of_known(later), later
     if outcome.cosine is not None:
         metrics["rotation_angle"] = mean_angle(outcome.cosine[due & (outcome.label < seen)])
-    if stream.scenario in ("class", "open"):
-        columns = tasks if stream.scenario == "open" else tasks[: outcome.learned]
+    if not (scenario.tells_task or scenario.by_domain):
+        columns = tasks if scenario.offers_future else tasks[: outcome.learned]
         details["task_confusion"] = task_confusion(label, predicted, columns)[: outcome.learned]
-    if stream.scenario == "class" and not due.all():
+    if scenario.later_images_are_novel and not due.all():
         metrics |= novelty_detection(outcome.familiarity, due)
-    if stream.scenario in ("task", "open") and outcome.learned == len(tasks):
+    if scenario.scores_whole_matrix and outcome.learned == len(tasks):
         futures = [step.details.get("future_accuracy", []) for step in earlier] + [[]]
         metrics |= matrix_figures([own + future for own, future in zip(matrix, futures, strict=True)])
-    if stream.few_shot:
+    if scenario.few_shot:
         metrics |= few_shot_figures(by_class, len(tasks[0]))
         if earlier:
             metrics["performance_drop"] = earlier[0].metrics["accuracy"] - accuracy(label, predicted)

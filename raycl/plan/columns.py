@@ -9,21 +9,14 @@ from raycl.data.benchmarks import Benchmark
 from raycl.data.classes.prompts import Prompts, class_prompts
 from raycl.data.dataset import Dataset, ImageSource
 from raycl.data.registry import find_benchmark, open_dataset
-from raycl.data.spec import DatasetSpec, Metric, ScenarioName
+from raycl.data.spec import DatasetSpec, Metric
+from raycl.data.streams.scenario import CLASS
 from raycl.data.streams.stream import Stream, make_stream, stream_seeds
 from raycl.errors import InputError, located, refuse_twins
 from raycl.methods.base import Method
 from raycl.methods.loading.plugins import Plugin
 from raycl.plan.schema import SweepFile
 from raycl.run.spec import RunInputs
-
-DEMANDS: dict[ScenarioName, str] = {
-    "class": "each task brings new classes, and a test image chooses among all seen ones",
-    "task": "each task brings new classes, and a test image chooses among its own task's",
-    "open": "each task brings new classes, and a test image chooses among those of all tasks, future ones too",
-    "domain": "a later task brings more images of classes that are already learned",
-}
-"""What each scenario asks of a method."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +59,12 @@ class Column:
         if spec.base or spec.increment:
             split = f"B{spec.base} Inc{spec.increment or sizes[1]}"
         else:
-            split = f"{self.tasks} {'domains' if spec.scenario == 'domain' else 'tasks'}"
+            split = f"{self.tasks} {'domains' if self.first.scenario.by_domain else 'tasks'}"
         return f"{split}, {spec.shots}-shot" if spec.shots else split
 
     @property
     def metric(self) -> Metric:
-        by_task = self.spec.scenario in ("task", "open")
+        by_task = self.first.scenario.scores_whole_matrix
         return self.spec.metric or ("task_mean_accuracy" if by_task else self.benchmark.metric)
 
     @property
@@ -88,16 +81,22 @@ class Column:
     def whole(self) -> bool:
         """Whether this is the benchmark in equal class-incremental tasks, as in the papers' main tables."""
         spec = self.spec
-        return self.unsliced and spec.scenario == "class" and not (spec.has_base_task or spec.shots)
+        return self.unsliced and self.first.scenario == CLASS and not (spec.has_base_task or spec.shots)
 
     def admit(self, method: type[Method]) -> None:
         """Raise an InputError if `method` cannot run in this column's scenario."""
-        if (scenario := self.spec.scenario) not in method.scenarios:
-            why = method.why_not.get(scenario) or f"Its scenarios are {', '.join(method.scenarios)}."
-            raise InputError(
-                f"{method.name} cannot run on {self.label}: in `scenario: {scenario}`, {DEMANDS[scenario]}. {why} "
-                "Remove this method, or give that dataset a sweep of its own."
-            )
+        scenario = self.first.scenario
+        if scenario.returning_classes and not method.returning_classes:
+            why = method.why_not.get("returning_classes", "It does not declare `returning_classes`.")
+            cause = f"a later task brings more images of classes that are already learned. {why}"
+        elif not scenario.is_among(method.scenarios):
+            cause = f"a test image chooses among {scenario.among}. Its scenarios are {', '.join(method.scenarios)}."
+        else:
+            return
+        raise InputError(
+            f"{method.name} cannot run on {self.label}: in `scenario: {scenario.name}`, {cause} "
+            "Remove this method, or give that dataset a sweep of its own."
+        )
 
     def stream(self, seed: int) -> Stream:
         seeds = stream_seeds(self.spec, seed)

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from raycl.backbone.outputs import Outputs
 from raycl.backbone.spec import BackboneInfo, Precision
 from raycl.data.classes.prompts import Prompts
-from raycl.data.spec import DatasetSpec, Metric, ScenarioName
+from raycl.data.spec import DatasetSpec, Metric
+from raycl.data.streams.scenario import CLASS, ScenarioName, scenario_of
 from raycl.data.streams.stream import Stream
 from raycl.errors import InputError, located
 from raycl.methods.base import ClassText, Method, Needs
@@ -50,7 +51,7 @@ class RunSpec(BaseModel, frozen=True):
     protocol: Protocol
     scored_on: Literal["validation", "test"]
     probes: tuple[str, ...] = Field((), exclude_if=lambda probes: not probes)
-    scenario: ScenarioName = Field("class", exclude_if=lambda scenario: scenario == "class")
+    scenario: ScenarioName = Field(CLASS.name, exclude_if=lambda name: scenario_of(name) == CLASS)
     few_shot: bool = Field(False, exclude_if=lambda few_shot: not few_shot)
     inner: dict[str, int] = Field({}, exclude_if=lambda versions: not versions)
     """The raised versions of the method's ancestors, and of the methods that it builds as its parts."""
@@ -216,8 +217,8 @@ class Run:
             protocol=self.protocol,
             scored_on=self.scored_on,
             probes=self.probes,
-            scenario=self.inputs.stream.scenario,
-            few_shot=self.inputs.stream.few_shot,
+            scenario=self.inputs.stream.scenario.name,
+            few_shot=self.inputs.stream.scenario.few_shot,
             inner=inner_versions(self.method, self.settings),
             encoder=1 if self.inputs.stream.feature_width else ENCODER_VERSION,
             transfer=self.transfer or self.scored_on == "validation",

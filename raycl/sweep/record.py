@@ -79,7 +79,7 @@ def _row(
         joint=method.keeps_all_data,
         scored_on=scored_on,
         scenario=spec.scenario,
-        few_shot=column.first.few_shot,
+        few_shot=column.first.scenario.few_shot,
         split=None if column.heading == f"{column.tasks} tasks" else column.heading,
         entry=variant.entry,
         grid=to_jsonable_python(variant.point),

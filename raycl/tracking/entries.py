@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from raycl.data.streams.scenario import CLASS, scenario_of
 from raycl.report.results import measures
 from raycl.report.results.stored import counted
 from raycl.report.tables.provenance import describe_values
@@ -80,9 +81,8 @@ def entries(record: SweepRecord) -> Iterator[Entry]:
 
     def common(cell: Cell) -> dict[str, Any]:
         row = rows[cell]
-        scenario = (
-            {} if row.scenario == "class" else {"scenario": row.scenario}
-        )  # so that older searches keep their ids
+        # The default scenario is left out, so that older searches keep their ids.
+        scenario = {} if scenario_of(row.scenario) == CLASS else {"scenario": row.scenario}
         return row.model_dump(include=COMMON) | scenario | {"fingerprint": row.runs[0].fingerprint}
 
     for study in record.studies:

@@ -20,7 +20,7 @@ def facts(method):
         if any(getattr(own, field) for own in needs)
     ]
     keeps = issubclass(method.Settings, MemorySettings) or method.keeps_all_data
-    return ", ".join(words), keeps, "domain" in method.scenarios
+    return ", ".join(words), keeps, method.returning_classes
 
 
 def test_the_catalogue_is_complete_and_true():

@@ -222,7 +222,7 @@ def test_shots_follow_the_runs_seed_and_fewer_are_among_more(store):
     assert drawn(two.stream(0)) < drawn(five.stream(0)) and drawn(two.stream(0)) != drawn(two.stream(1))
     assert drawn(two.stream(0), task=0) == drawn(two.stream(1), task=0)
     without_a_base = column_of(store, DIGITS | {"shots": 3}).first
-    assert (without_a_base.task_examples, without_a_base.few_shot) == ((12, 12, 6), False)
+    assert (without_a_base.task_examples, without_a_base.scenario.few_shot) == ((12, 12, 6), False)
 
 
 def test_a_search_takes_no_shot_away_and_holds_out_from_every_domain(store):
@@ -307,7 +307,7 @@ def test_the_entry_that_a_run_stores_gives_its_stream_again(store):
 
 def test_task_sizes_may_be_listed(store):
     stream = column_of(store, {"name": "digits", "task_sizes": [5, 1, 4], "train_per_class": 9, "shots": 2}).first
-    assert (stream.sizes, stream.task_examples, stream.few_shot) == ((5, 1, 4), (45, 2, 8), True)
+    assert (stream.sizes, stream.task_examples, stream.scenario.few_shot) == ((5, 1, 4), (45, 2, 8), True)
 
 
 @pytest.mark.parametrize(
@@ -335,7 +335,8 @@ def test_keys_that_do_not_fit_are_refused_when_planning(store, dataset, expected
 
 def test_a_method_is_refused_outside_its_scenarios_with_the_reason(store, monkeypatch):
     monkeypatch.setattr(ZeroShot, "scenarios", ("class",))
-    monkeypatch.setattr(ZeroShot, "why_not", {"domain": "It has no room for them."})
+    monkeypatch.setattr(ZeroShot, "returning_classes", False)
+    monkeypatch.setattr(ZeroShot, "why_not", {"returning_classes": "It has no room for them."})
     message = refusal(store, DOMAINS)
     assert "methods[0]: zero_shot cannot run on draws" in message
     assert "classes that are already learned. It has no room for them." in message

@@ -8,9 +8,10 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from raycl.data.dataset import Dataset, FeatureSource, Split
-from raycl.data.spec import DatasetSpec, ScenarioName
+from raycl.data.spec import DatasetSpec
 from raycl.data.streams.domains import Domain, share_labels
 from raycl.data.streams.joined import join
+from raycl.data.streams.scenario import CLASS, Scenario
 from raycl.data.streams.splits import class_order, draw_shots, hold_out, increments, task_sizes
 from raycl.errors import InputError, located, some
 from raycl.store.keys import digest, key_of
@@ -37,9 +38,7 @@ class Stream:
     task_data: tuple[TaskData, ...]
     train: Split
     test: Split
-    scenario: ScenarioName = "class"
-    few_shot: bool = False
-    """Whether a whole base task is followed by tasks of a few images a class, in the `class` scenario."""
+    scenario: Scenario = CLASS
     parts: tuple[tuple[str, ...], ...] = ()
     """The classes that each part brings."""
 
@@ -61,7 +60,7 @@ class Stream:
     @property
     def shares_test(self) -> bool:
         """Whether all domains have one test set, as in CORe50, so that no test image belongs to a task."""
-        return self.scenario == "domain" and len(self.task_data) > 1 and len(self.task_data[0].test) == len(self.test)
+        return self.scenario.by_domain and len(self.task_data) > 1 and len(self.task_data[0].test) == len(self.test)
 
     @property
     def feature_width(self) -> int | None:
@@ -75,8 +74,8 @@ class Stream:
         Each domain gives its own share. A few-shot task gives none, as it has no image to spare.
         """
         givers = [range(len(self.train))]
-        if self.few_shot or self.scenario == "domain":
-            givers = [task.train for task in self.task_data[: 1 if self.few_shot else None]]
+        if self.scenario.few_shot or self.scenario.by_domain:
+            givers = [task.train for task in self.task_data[: 1 if self.scenario.few_shot else None]]
         held = np.zeros(len(self.train), bool)
         for rows in givers:
             _, own = hold_out(_slice(self.train, rows), len(self.classes), VALIDATION_SHARE, purpose="validation")
@@ -99,7 +98,7 @@ class Stream:
             ]
             return sorted(zip(*hashes, strict=True))
 
-        if self.scenario != "domain":
+        if not self.scenario.by_domain:
             return key_of(by_class(self.train, self.test))[:12]
         domains = [by_class(_slice(self.train, task.train), _slice(self.test, task.test)) for task in self.task_data]
         return key_of(sorted(domains))[:12]
@@ -108,8 +107,8 @@ class Stream:
     def key(self) -> str:
         """All that a run can learn from this stream: names, tasks, and the examples in their order."""
         arrays = [array for split in (self.train, self.test) for array in (split.labels, split.digests)]
-        # In the other scenarios, an example's label says which task it belongs to.
-        ends = [(task.train.stop, task.test.stop) for task in self.task_data] if self.scenario == "domain" else []
+        # Unless classes return, an example's label says which task it belongs to.
+        ends = [(task.train.stop, task.test.stop) for task in self.task_data if self.scenario.returning_classes]
         return key_of(self.classes, self.sizes, [digest(array.tobytes()) for array in arrays], *ends)
 
 
@@ -130,7 +129,7 @@ def make_stream(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: in
         for index, (data, part) in enumerate(zip(dataset.parts, parts, strict=True)):
             with located(f"parts[{index}]"):
                 streams.append(make_stream(data, part, part.tasks[0] if part.tasks else None, seed))
-        combine = _across_domains if spec.scenario == "domain" else _across_datasets
+        combine = _across_domains if spec.rules.by_domain else _across_datasets
         stream = combine(streams, [part.name for part in parts])
     else:
         stream = _of_one(dataset, spec, tasks, seed)
@@ -139,9 +138,7 @@ def make_stream(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: in
         raise InputError(
             f"{'the parts have' if parts else cause} {len(stream.sizes)} tasks, not {tasks}. Remove this key.", "tasks"
         )
-    first = parts[0] if parts else spec
-    few_shot = any(part.shots for part in parts or [spec]) and (first.has_base_task or not first.shots)
-    return replace(stream, scenario=spec.scenario, few_shot=few_shot and spec.scenario == "class")
+    return replace(stream, scenario=spec.rules)
 
 
 def _of_one(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -> Stream:

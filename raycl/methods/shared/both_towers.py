@@ -17,7 +17,7 @@ CLASSES_AT_ONCE = 16
 
 
 class BothTowers(Method):
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
     loss_within_task = True
 
     def encode_images(self, images: Tensor) -> Tensor:

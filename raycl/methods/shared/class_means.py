@@ -32,7 +32,7 @@ def update_means(mean_CD: Tensor, count_C: Tensor, features_ND: Tensor, labels_N
 class ClassMeans(Method):
     """A method that keeps each class's mean frozen feature. Subclasses update it with `update_means`."""
 
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
     mean_dtype = torch.float32
 
     mean_CD: Tensor

@@ -35,7 +35,7 @@ class WholeTower(Method):
     # Pretrained towers differ by orders of magnitude in the rate that they survive; a new head does not.
     space = {"lr": {"low": 1e-7, "high": 1e-3, "log": True}, "head_lr": {"low": 1e-3, "high": 1e-1, "log": True}}
     crop = Crop(scale=(0.05, 1.0))
-    scenarios = ("class", "task", "open", "domain")
+    returning_classes = True
 
     @classmethod
     def needs(cls, settings: WholeTowerSettings) -> Needs:

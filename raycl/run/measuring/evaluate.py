@@ -43,7 +43,7 @@ def evaluate(method: Method, scored: Scored, stream: Stream, concepts: Sequence[
     learned = len(method.tasks)
     with evaluating(method):
         judge = _Judge(method, scored, stream, concepts)
-        if not (judge.predicts_later or stream.scenario == "class"):  # in `class` they also serve as novel images
+        if not (judge.predicts_later or stream.scenario.later_images_are_novel):
             scored = scored.of_first(learned)
         result = scored.examples.map(judge, scored.batches(method)).cpu()
     if not result.isfinite().all():
@@ -73,19 +73,19 @@ class _Judge:
         future = concepts[self.seen :] if method.backbone.weights.has_text else []
         has_later = bool((scored.tasks >= self.learned).any())
 
-        among_all = method.among_all(future) if future and self.scenario == "open" else None
+        among_all = method.among_all(future) if future and self.scenario.offers_future else None
         self.predictor, self.norms = among_all or method.predictor(), method.text_norms()
         self.namer: Predictor | None = None
-        if future and has_later and self.scenario in ("class", "task"):
+        if future and has_later and self.scenario.names_later_tasks:
             self.namer = method.by_name(future)
-        self.predicts_later = has_later and bool(among_all or self.namer or self.scenario == "domain")
-        self.handicap_C = _handicap_twins(concepts).to(method.backbone.device) if self.scenario == "open" else None
+        self.predicts_later = has_later and bool(among_all or self.namer or self.scenario.by_domain)
+        self.handicap_C = _handicap_twins(concepts).to(method.backbone.device) if self.scenario.offers_future else None
 
     def __call__(self, batch: Batch) -> Tensor:
         """For each image: the three values of `summarise`, and its cosine with its own class's text."""
         result_B4 = torch.zeros(len(batch), 4, dtype=torch.float64, device=batch.pool.device)
         later_B = self.scored.task_N[batch.rows] >= self.learned
-        if self.scenario != "task":
+        if not self.scenario.tells_task:
             result_B4[:] = self._by_predictor(batch)
         elif len(own := (~later_B).nonzero()[:, 0]):
             result_B4[own] = self._by_predictor(batch[own])
@@ -101,7 +101,7 @@ class _Judge:
             own_B = self.scored.label_N[batch.rows].clamp(max=self.seen - 1).to(logits_BC.device, non_blocking=True)
             cosines_BC = logits_BC[:, : self.seen] / (self.method.backbone.scale * self.norms)
             cosine_B = cosines_BC.gather(1, own_B[:, None])[:, 0]
-        if self.scenario == "task":
+        if self.scenario.tells_task:
             logits_BC = self._within_task(logits_BC, batch, 0)
         if self.handicap_C is not None:
             logits_BC = logits_BC - self.handicap_C[: logits_BC.shape[1]]

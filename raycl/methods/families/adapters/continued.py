@@ -28,7 +28,7 @@ class ContinuedAdapters(Method):
     crop = Crop(scale=(0.05, 1.0))
     predicts_while_learning = False
     loss_within_task = True
-    why_not = {"domain": "It ties a class to the adapters of the one task that brought it."}
+    why_not = {"returning_classes": "It ties a class to the adapters of the one task that brought it."}
 
     @classmethod
     def needs(cls, settings: ContinuedSettings) -> Needs:

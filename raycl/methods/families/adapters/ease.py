@@ -63,7 +63,7 @@ class Ease(Method, name="ease"):
     crop = Crop(scale=(0.05, 1.0))
     predicts_while_learning = False
     loss_within_task = True
-    why_not = {"domain": "It scores a class in the branch of the one task that brought it."}
+    why_not = {"returning_classes": "It scores a class in the branch of the one task that brought it."}
 
     settings: Settings
     prototype_CTD: Tensor

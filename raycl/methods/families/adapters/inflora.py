@@ -61,7 +61,7 @@ class InfLoRA(Method, name="inflora"):
         )
 
     space = {"lr": {"low": 5e-5, "high": 5e-3, "log": True}, "threshold": {"low": 0.8, "high": 0.99}}
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
     loss_within_task = True
 
     settings: Settings

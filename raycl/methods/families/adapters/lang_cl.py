@@ -32,7 +32,7 @@ class LanguageGuidance(Method, name="lang_cl"):
     crop = Crop(scale=(1.0, 1.0), degrees=(0.0, 10.0), shift=4 / 32)
     predicts_while_learning = False
     loss_within_task = True
-    why_not = {"domain": "It scores a class with the LoRA of the one task that brought it."}
+    why_not = {"returning_classes": "It scores a class with the LoRA of the one task that brought it."}
 
     settings: Settings
     prototype_CD: Tensor

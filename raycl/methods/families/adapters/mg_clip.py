@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from raycl import Augment, Batch, ClassText, Examples, LoRA, Method, Needs, Predictor, Task, TrainingSettings, cosine
+from raycl import Augment, Batch, ClassText, Examples, LoRA, Needs, Predictor, Task, TrainingSettings, cosine
 from raycl.blocks import LowRank, Position, by_epoch
 from raycl.methods.shared import BothTowers
 
@@ -39,9 +39,9 @@ class MindTheGap(BothTowers, name="mg_clip"):
 
     space = {"lr": {"low": 1e-4, "high": 1e-2, "log": True}, "head_weight": {"low": 1.0, "high": 16.0, "log": True}}
     templates = ("a good photo of a {}.",)
-    scenarios = Method.scenarios
+    returning_classes = False
     predicts_while_learning = False
-    why_not = {"domain": "Its head keeps one vector for each class, from the one task that brought it."}
+    why_not = {"returning_classes": "Its head keeps one vector for each class, from the one task that brought it."}
 
     settings: Settings
     chosen_epochs: Tensor

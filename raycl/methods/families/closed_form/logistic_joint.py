@@ -76,7 +76,7 @@ class LogisticJoint(Method, name="logistic_joint"):
         )
 
     space = {"c": {"low": 0.1, "high": 1000.0, "log": True}}
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
     keeps_all_data = True
 
     settings: Settings

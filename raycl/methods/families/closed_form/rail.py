@@ -34,7 +34,7 @@ class Rail(Method, name="rail"):
 
     space = {"ridge": {"low": 1e-3, "high": 10.0, "log": True}, "fusion": {"low": 0.5, "high": 1.0}}
     templates = ("a photo of a {}.",)
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
 
     settings: Settings
     projection_DM: Tensor

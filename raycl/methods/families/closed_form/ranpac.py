@@ -41,7 +41,7 @@ class RanPac(Method, name="ranpac"):
         )
 
     space = {"width": {"choices": [2500, 5000, 10000]}}
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
 
     settings: Settings
     projection_DM: Tensor

@@ -10,7 +10,7 @@ class ZeroShot(Method, name="zero_shot"):
     template; this uses the dataset's ensemble, as the CLAP paper's row does.
     """
 
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
 
     @classmethod
     def needs(cls, settings: MethodSettings) -> Needs:

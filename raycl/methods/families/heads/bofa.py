@@ -45,7 +45,7 @@ class Bofa(Method, name="bofa"):
         "gaussian_share": {"low": 1e-3, "high": 0.3, "log": True},
     }
     predicts_while_learning = False
-    why_not = {"domain": "It keeps one mean for each class, from the one task that brought it."}
+    why_not = {"returning_classes": "It keeps one mean for each class, from the one task that brought it."}
 
     settings: Settings
     mean_CW: Tensor

@@ -55,7 +55,7 @@ class ConceptBottleneck(Method, name="clg_cbm"):
 
     space = {"lr": {"low": 1e-4, "high": 1e-2, "log": True}, "sparsity": {"low": 1e-5, "high": 1e-2, "log": True}}
     templates = ("A photo of a {}",)
-    why_not = {"domain": "It makes up old classes' features from new classes', and a returning class is both."}
+    why_not = {"returning_classes": "It makes old classes' features from new ones', and a returning class is both."}
 
     settings: Settings
     concept_QD: Tensor

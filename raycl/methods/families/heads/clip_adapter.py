@@ -24,7 +24,7 @@ class ClipAdapter(Rehearsal, name="clip_adapter"):
 
     draws_like = "clip_adapter"
     space = {"lr": {"low": 1e-4, "high": 1e-1, "log": True}, "ratio": {"choices": [0.1, 0.2, 0.4, 0.6]}}
-    scenarios = ("class", "task", "open", "domain")
+    returning_classes = True
 
     settings: Settings
 

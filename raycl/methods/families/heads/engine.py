@@ -56,7 +56,7 @@ class Engine(Method, name="engine"):
         "contrast_share": {"low": 0.0, "high": 1.0},
     }
     predicts_while_learning = False
-    why_not = {"domain": "It keeps one mean for each class, from the one task that brought it."}
+    why_not = {"returning_classes": "It keeps one mean for each class, from the one task that brought it."}
 
     settings: Settings
     mean_CD: Tensor

@@ -40,7 +40,7 @@ class PrClip(ReplayMethod, name="pr_clip"):
     version = 2
     space = {"lr": {"low": 0.02, "high": 1.0, "log": True}, "updated_share": {"choices": [0.1, 0.2, 0.4, 0.6, 0.8]}}
     templates = ("a photo of a {}.",)
-    scenarios = ("class", "task", "open", "domain")
+    returning_classes = True
 
     settings: Settings
 

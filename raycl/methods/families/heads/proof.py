@@ -62,7 +62,7 @@ class Proof(ReplayMethod, name="proof"):
 
     space = {"lr": {"low": 1e-4, "high": 1e-1, "log": True}, "weight_decay": {"choices": [5e-4, 5e-3, 0.05]}}
     published = Published("by_class", "averages its classifier over the test batch, which is sorted by class")
-    why_not = {"domain": "It keeps one prototype for each class, from the one task that brought it."}
+    why_not = {"returning_classes": "It keeps one prototype for each class, from the one task that brought it."}
 
     settings: Settings
     prototype_CD: Tensor

@@ -59,7 +59,7 @@ class Rapf(Method, name="rapf"):
         "fusion": {"low": 0.3, "high": 0.9},
     }
     templates = ("a good photo of a {}.",)
-    why_not = {"domain": "It sets new classes against old ones, and a returning class is both."}
+    why_not = {"returning_classes": "It sets new classes against old ones, and a returning class is both."}
 
     settings: Settings
 

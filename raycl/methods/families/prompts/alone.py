@@ -13,7 +13,7 @@ from raycl.methods.shared import Phase, Prompts, Rehearsal, products
 
 class Prompted(Method):
     Learner: ClassVar[type[Prompts]]
-    scenarios = ("class", "task", "open", "domain")
+    returning_classes = True
 
     @classmethod
     def needs(cls, settings: Any) -> Needs:

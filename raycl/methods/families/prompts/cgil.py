@@ -150,7 +150,7 @@ class Cgil(Method, name="cgil"):
     space = {"lr": {"low": 1e-3, "high": 0.1, "log": True}}
     templates = ("a photo of a {}",)
     predicts_while_learning = False
-    why_not = {"domain": "It has one generator for each class, from the one task that brought it."}
+    why_not = {"returning_classes": "It has one generator for each class, from the one task that brought it."}
 
     settings: Settings
 

@@ -12,7 +12,7 @@ from raycl.blocks import Schedule, constant
 
 
 class VisualPrompts(Method):
-    scenarios = ("class", "task", "open", "domain")
+    returning_classes = True
     loss_within_task = True
     crop = Crop(scale=(0.05, 1.0))
 

@@ -33,7 +33,7 @@ class TsaMop(Method, name="tsa_mop"):
     Settings = TsaMopSettings
     space = Mop.space
     templates = TEMPLATES
-    scenarios = Tsa.scenarios
+    returning_classes = True
     loss_within_task = True
 
     settings: TsaMopSettings

@@ -12,7 +12,7 @@ class Mop(Method, name="mop"):
     Settings = MopSettings
     space = {"projectors": {"low": 1, "high": 8}, "pseudo_features": {"choices": [64, 128, 256, 512]}}
     templates = TEMPLATES
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
 
     @classmethod
     def needs(cls, settings: MopSettings) -> Needs:

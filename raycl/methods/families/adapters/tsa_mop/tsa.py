@@ -19,7 +19,7 @@ class Tsa(Method, name="tsa"):
     Settings = TsaSettings
     space = {"lr": {"low": 1e-4, "high": 1e-2, "log": True}, "bottleneck": {"choices": [16, 32, 64, 128]}}
     templates = TEMPLATES
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
     loss_within_task = True
 
     settings: TsaSettings

@@ -24,8 +24,8 @@ class TsaRda(Rda, name="tsa_rda"):
 
     prediction_settings = (*Rda.prediction_settings, "own_branches")
     templates = TEMPLATES
-    scenarios = Method.scenarios
-    why_not = {"domain": "It scores a class in the branch of the one task that brought it."}
+    returning_classes = False
+    why_not = {"returning_classes": "It scores a class in the branch of the one task that brought it."}
     loss_within_task = True
 
     settings: Settings

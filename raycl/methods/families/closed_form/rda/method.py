@@ -31,7 +31,7 @@ class Rda(Method, name="rda"):
         "text_images": {"low": 0.5, "high": 50.0, "log": True},
     }
     prediction_settings = tuple(space)
-    scenarios = (*Method.scenarios, "domain")
+    returning_classes = True
     predicts_while_learning = False
 
     settings: RdaSettings

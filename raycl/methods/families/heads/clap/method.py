@@ -24,7 +24,7 @@ class ClapFamily(Method):
         "lr": {"choices": [5e-4, 1e-3, 5e-3]},
     }
     published = Published("by_task", "attends to the whole test batch, whose images all come from one task")
-    scenarios = ("class", "task", "open", "domain")
+    returning_classes = True
 
     @classmethod
     def needs(cls, settings: Any) -> Needs:
