@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from raycl.backbone.encoders import ImageEncoder, TextEncoder
 from raycl.backbone.fast import FastTower
+from raycl.backbone.flops import uncounted
 from raycl.backbone.outputs import Layout, Outputs, output_of, view_name
 from raycl.backbone.preprocessing import Transform
 from raycl.backbone.spec import BackboneInfo, Precision
@@ -46,6 +47,10 @@ class Backbone:
                 "image tower, keep backbone.copy_image_tower() in an attribute and pass it as encode_images(tower=…)."
             )
         return self
+
+    @property
+    def has_image_tower(self) -> bool:
+        return self._image is not None
 
     @property
     def image(self) -> ImageEncoder:
@@ -143,7 +148,7 @@ class Backbone:
     def embed_prompts(self, prompts: tuple[str, ...]) -> Tensor:
         """Normalised features of one class's prompts, computed once a process."""
         if prompts not in self._embedded:
-            with torch.no_grad():
+            with torch.no_grad(), uncounted():  # or a run's FLOPs would depend on the runs before it
                 self._embedded[prompts] = F.normalize(self.encode_text(self.tokenize(prompts)), dim=-1)
         return self._embedded[prompts]
 

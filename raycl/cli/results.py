@@ -22,6 +22,10 @@ def report(
     only: Annotated[
         list[str] | None, typer.Option(metavar="ROW", help="Keep this row; repeat it for more. Needs --to.")
     ] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROW=LABEL", help="Show this row under another label; repeat it for more. Needs --to."),
+    ] = None,
     to: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="By default the sweep's own; for several, <output>/<a>+<b>.")
     ] = None,
@@ -32,7 +36,7 @@ def report(
 ) -> None:
     """Write tables and plots again from what is stored, whether or not the sweeps have finished."""
     from raycl.cli.summary import print_tables, print_verdicts
-    from raycl.report.results.merge import find_label, keep_rows, merge
+    from raycl.report.results.merge import find_label, keep_rows, merge, relabel
     from raycl.report.results.stored import open_sweep, sweep_folder
     from raycl.report.tables.published import missed_tolerances
     from raycl.report.write import write_results
@@ -42,13 +46,27 @@ def report(
         results = merge([open_sweep(folder) for folder in folders])
         if only:
             results = keep_rows(results, [find_label(results, name, "--only") for name in only])
-        target = _target(folders, results.record.name, to, whole=not only)
-        write_results(results, target, _baseline(results, baseline) if baseline else None, cost, brief)
+        target = _target(folders, results.record.name, to, "--only" if only else "--label" if label else None)
+        labels = dict(_new_label(results, given) for given in label or ())
+        compared = _baseline(results, baseline) if baseline else None
+        results = relabel(results, labels) if labels else results
+        write_results(results, target, compared and labels.get(compared, compared), cost, brief)
         print_tables(results, brief)
         out.print(f"\nTables and plots: {target} (report.html has them all)")
         print_verdicts(results)
         if missed_tolerances(results):
             raise typer.Exit(FAILED)
+
+
+def _new_label(results: "StoredSweep", given: str) -> tuple[str, str]:
+    """A grid's labels hold `=` themselves, so the longest label that `given` starts with is its row."""
+    from raycl.report.results.merge import find_label
+
+    named = [label for label in results.labels if given.casefold().startswith(f"{label.casefold()}=")]
+    row = given[: max(map(len, named))] if named else given.partition("=")[0]
+    if not (new := given[len(row) + 1 :].strip()):
+        raise InputError(f"{given} has no new label. Write ROW=LABEL.", "--label")
+    return find_label(results, row.strip(), "--label"), new
 
 
 def _baseline(results: "StoredSweep", name: str) -> str:
@@ -60,14 +78,16 @@ def _baseline(results: "StoredSweep", name: str) -> str:
     return label
 
 
-def _target(folders: Sequence[Folder], name: str, to: str | None, whole: bool) -> Folder:
+def _target(folders: Sequence[Folder], name: str, to: str | None, changed_by: str | None) -> Folder:
     """A sweep's folder only ever holds the whole report of that sweep alone."""
-    if not to and not whole:
-        raise InputError("a report of some rows must not replace the whole one. Give --to FOLDER.", "--only")
+    if not to and changed_by:
+        raise InputError(
+            "a report of some or renamed rows must not replace the whole one. Give --to FOLDER.", changed_by
+        )
     target = Folder.at(to) if to else folders[0].parent / name[:200]
     if target.path and target.path.is_file():
         raise InputError(f"{target} is a file. Give a folder.", "--to")
-    if FILE in target.files() and not (whole and [target] == folders):
+    if FILE in target.files() and not (not changed_by and [target] == folders):
         raise InputError(f"{target} is a sweep's folder, and its own report would be lost. Give another.", "--to")
     return target
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
+from raycl.backbone.flops import UpdateSampler, uncounted
 from raycl.errors import Diverged
 from raycl.learning import workers
 from raycl.learning.examples import Batch, Examples
@@ -106,7 +107,8 @@ class Task:
         shared_seed = draw_seed()
         shared = torch.Generator().manual_seed(shared_seed)
         self._fitting = True
-        with seeded(draw_seed() + workers.rank(), device), torch.enable_grad():
+        sampler = UpdateSampler()
+        with uncounted(), seeded(draw_seed() + workers.rank(), device), torch.enable_grad():
             for epoch in range(epochs):
                 examples = data(shared) if callable(data) else data
                 per_epoch = math.ceil(len(examples) / batch_size)
@@ -117,18 +119,19 @@ class Task:
                     factor = schedule(Position(number, per_epoch, epochs))
                     for group, rate in zip(optimizer.param_groups, rates, strict=True):
                         group["lr"] = rate * factor
-                    optimizer.zero_grad()
-                    parts = self._differentiate(batch, loss, parameters, scaler, check=number % per_epoch == 0)
-                    workers.sum_gradients(parameters)
-                    if before_step:
-                        scaler.unscale_(optimizer)
-                        with seeded(batch.update.seed, device):
-                            before_step(parameters)
-                    scaler.step(optimizer)
-                    scaler.update()
-                    if after_step:
-                        with torch.no_grad():
-                            after_step()
+                    with sampler.update(number, len(batch)):
+                        optimizer.zero_grad()
+                        parts = self._differentiate(batch, loss, parameters, scaler, check=number % per_epoch == 0)
+                        workers.sum_gradients(parameters)
+                        if before_step:
+                            scaler.unscale_(optimizer)
+                            with seeded(batch.update.seed, device):
+                                before_step(parameters)
+                        scaler.step(optimizer)
+                        scaler.update()
+                        if after_step:
+                            with torch.no_grad():
+                                after_step()
                     self.last_loss = self._record(parts, [rate * factor for rate in dict.fromkeys(rates)])
                     epoch_loss += self.last_loss
                     self.updates += 1

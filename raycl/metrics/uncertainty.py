@@ -22,12 +22,11 @@ def calibration_error(bins: dict[str, list[float]]) -> float:
 
 def novelty_detection(familiarity: np.ndarray, seen: np.ndarray) -> dict[str, float]:
     """How well `familiarity` tells images of seen classes, the positives, from those of future ones."""
-    order = np.argsort(-familiarity)
-    ends = np.append(np.flatnonzero(np.diff(familiarity[order])), len(order) - 1)  # ties share a threshold
-    hits = np.cumsum(seen[order])[ends]
-    recall, false_rate = hits / hits[-1], (ends + 1 - hits) / (len(order) - hits[-1])
+    from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+
+    false_rate, recall, _ = roc_curve(seen, familiarity, drop_intermediate=False)
     return {
-        "novelty_auroc": 100 * float(np.trapezoid(np.append(0, recall), np.append(0, false_rate))),
-        "novelty_aupr": 100 * float(np.diff(recall, prepend=0) @ (hits / (ends + 1))),
+        "novelty_auroc": 100 * float(roc_auc_score(seen, familiarity)),
+        "novelty_aupr": 100 * float(average_precision_score(seen, familiarity)),
         "novelty_fpr95": 100 * float(false_rate[np.searchsorted(recall, 0.95)]),
     }

@@ -11,6 +11,7 @@ import numpy as np
 from raycl.errors import Damaged
 from raycl.learning import workers
 from raycl.methods.base import Method
+from raycl.metrics.answers import pack_answers
 from raycl.metrics.step import Outcome, class_figures, step_figures
 from raycl.run.learner import build_for, next_task, restore
 from raycl.run.machine import Machine
@@ -85,7 +86,7 @@ class _Attempt:
         task = next_task(method, len(data.new), self.train, data.train, run.micro_batch)
         meter, probes = Meter(method, self.machine), Probes(run.probes, method, self.scored)
         probes.watch(task)
-        with meter.timing("train"):
+        with meter.timing("train"), meter.counting_flops(run.scored_on == "test"):
             teach_or_reuse(run, method, self.concepts[index], task)
 
         with meter.timing("test"):
@@ -97,6 +98,8 @@ class _Attempt:
         )
 
         probed, curves = probes.figures(outcome, self.steps, is_last)
+        if is_last and run.scored_on == "test":
+            details["answers"] = pack_answers(stream.test.digests[outcome.position], outcome.label == outcome.predicted)
         predictions = None
         if run.spec.predictions:
             details |= class_figures(outcome, stream)

@@ -18,6 +18,7 @@ def test_buffers_count_as_state(tmp_path):
     assert holdings(*taught(tmp_path, "ncm")) == {
         "added_parameters": 4 * WIDTH,
         "state_mb": 4 * (WIDTH * 4 + 8) / MB,  # each class has a mean and a count
+        "kept_mb": 4 * (WIDTH * 4 + 8) / MB,
         "exemplars": 0,
         "exemplar_mb": 0,
     }

@@ -3,7 +3,7 @@ from scipy import stats
 
 from raycl.cli.summary import parts_within
 from raycl.report.results.frames import FRAMES
-from raycl.report.tables.baseline import holm
+from raycl.report.results.significance import holm
 from raycl.report.tables.contents import all_tables
 from raycl.report.tables.headlines import best_methods
 from raycl.report.tables.table import three_digits

@@ -11,6 +11,9 @@ from raycl.report.plots.style import add_legend, look, metric_axis, name_of, pan
 from raycl.report.results import measures
 
 AXES = {
+    measures.KEPT: "Kept: state and exemplars (MiB)",
+    measures.UPDATES: "Updates",
+    measures.TRAIN_FLOPS: "Training TFLOPs",
     measures.TRAIN_SECONDS: "Training time (s)",
     measures.GPU_HOURS: "GPU-hours",
     measures.TRAINABLE: "Trainable parameters",
@@ -27,7 +30,7 @@ def against_cost(plot: Plot) -> Figure:
     last = measures.last_of(cells[0].row)
     costs = [cost for cost in AXES if cost is measures.TRAIN_SECONDS or any(map(cost.mean, cells))]
     size = plot_size(cells, 2.5, 2.2) if len(costs) <= 2 else (2.5, 2.0)
-    figure, all_axes = panels(len(costs), 2, size, (0.55, 0.55), plot.title)
+    figure, all_axes = panels(len(costs), across := 2 if len(costs) <= 4 else 3, size, (0.55, 0.55), plot.title)
     for index, (axes, cost) in enumerate(zip(all_axes, costs, strict=True)):
         means = {cell: mean for cell in cells if (mean := cost.mean(cell)) is not None}
         zero = _scale(axes, list(means.values()))
@@ -36,7 +39,7 @@ def against_cost(plot: Plot) -> Figure:
             x, y, deviation = mean or zero, statistics.fmean(values), statistics.stdev(values) if values[1:] else 0
             axes.plot([x, x], [y - deviation, y + deviation], color=style["color"], linewidth=0.7)
             axes.plot(x, y, markersize=5, **style)
-        axes.set(xlabel=AXES[cost], ylabel="" if index % 2 else metric_axis(cells[0], "last "))
+        axes.set(xlabel=AXES[cost], ylabel="" if index % across else metric_axis(cells[0], "last "))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.margins(0.07)
         axes.grid()

@@ -18,7 +18,7 @@ from raycl.report.tables.table import Table
 
 FORMATS = {"tex": "LaTeX", "md": "Markdown", "csv": "CSV"}
 MOST_COLUMNS = 9
-"""A wider table is cut between its groups of columns, so that it fits a printed page."""
+"""A wider table is cut into parts, so that it fits a printed page."""
 
 
 def page(

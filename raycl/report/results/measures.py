@@ -42,6 +42,22 @@ def total(metric: str) -> Reduce:
     return lambda steps: sum(step.metrics.get(metric, 0) for step in steps)
 
 
+def whole_total(metric: str, scale: float = 1) -> Reduce:
+    """The sum over steps, in another unit. None unless every step has the figure."""
+
+    def reduce(steps: list[Step]) -> float | None:
+        values = [step.metrics[metric] for step in steps if metric in step.metrics]
+        return sum(values) * scale if len(values) == len(steps) else None
+
+    return reduce
+
+
+def kept(steps: list[Step]) -> float | None:
+    """The MiB of state and exemplars after the last step."""
+    metrics = steps[-1].metrics
+    return metrics["state_mb"] + metrics.get("exemplar_mb", 0) if "state_mb" in metrics else None
+
+
 def peak(metric: str) -> Reduce:
     return lambda steps: max((step.metrics[metric] for step in steps if metric in step.metrics), default=None)
 
@@ -144,6 +160,9 @@ ADDED = Measure("Added", last("added_parameters"), None, is_cost=True, is_count=
 STATE = Measure("State (MiB)", last("state_mb"), None, is_cost=True)
 EXEMPLARS = Measure("Exemplars", last("exemplars"), None, is_cost=True, is_count=True)
 EXEMPLAR_SIZE = Measure("Exemplars (MiB)", last("exemplar_mb"), None, is_cost=True)
+KEPT = Measure("Kept (MiB)", kept, None, is_cost=True)
+UPDATES = Measure("Updates", whole_total("updates"), None, is_cost=True, is_count=True)
+TRAIN_FLOPS = Measure("Train TFLOPs", whole_total("train_flops", 1e-12), None, is_cost=True)
 FLOPS = Measure("GFLOPs", last_scaled("flops_per_image", 1e-9), None, is_cost=True)
 UPDATE_SECONDS = Measure("Update (s)", average("update_seconds"), None, is_cost=True)
 BATCH_SECONDS = Measure("Test batch (s)", last("batch_seconds"), None, is_cost=True)

@@ -54,6 +54,18 @@ def keep_rows(results: StoredSweep, labels: Sequence[str]) -> StoredSweep:
     return StoredSweep.of(results.record, cells, [study for study in results.record.studies if study.label in labels])
 
 
+def relabel(results: StoredSweep, labels: Mapping[str, str]) -> StoredSweep:
+    """`labels` gives some rows' new labels."""
+    if len({labels.get(label, label) for label in results.labels}) < len(results.labels):
+        raise InputError("two rows would have the same label. Give each its own.", "--label")
+
+    def renamed(record: Any) -> Any:
+        return record and record.model_copy(update={"label": labels.get(record.label, record.label)})
+
+    cells = [replace(cell, row=renamed(cell.row), study=renamed(cell.study)) for cell in results.cells]
+    return StoredSweep.of(results.record, cells, [renamed(study) for study in results.record.studies])
+
+
 def _set_apart(sweep: StoredSweep, known: list[Cell], field: str, same: Callable[[Cell, Cell], bool]) -> StoredSweep:
     """Rename each value of `field` that stands for something else in the `known` cells."""
     own: list[str] = distinct(getattr(cell.row, field) for cell in sweep.cells)

@@ -8,9 +8,11 @@ from raycl.report.results.stored import Cell, distinct
 from raycl.report.tables.cost import with_cost
 from raycl.report.tables.grid import Grid, metric_names, spread_note
 from raycl.report.tables.headlines import cautions
+from raycl.report.tables.orders import add_order_means
 from raycl.report.tables.table import Entry, Table
 
 RANKS = "Best in bold, second underlined."
+AVG_AND_LAST = "Last is measured after the last task, on all classes. Avg is the mean of that figure after each task."
 WHOLE_MATRIX = (
     "Every task is scored after every step. Transfer covers the steps before a task is learned, Avg all steps, and "
     "Last the last; each is an unweighted mean over tasks. This Avg is not that of class-incremental tables."
@@ -51,11 +53,11 @@ def accuracy_table(cells: Sequence[Cell], brief: bool = False) -> Table:
     for column in grid.by_column:
         for measure in measures.headline(column[0].row):
             grid.add_measure(measure, column)
+    order_notes = add_order_means(grid)
     grid.add_fact("Exemplars", _exemplars)
     names = "accuracy by task" if measures.scores_whole_matrix(cells[0].row) else metric_names(cells)
     notes = [f"{names[0].upper()}{names[1:]} in percent; {spread_note(cells)}. {RANKS}"]
-    if measures.scores_whole_matrix(cells[0].row):
-        notes.append(WHOLE_MATRIX)
+    notes += [WHOLE_MATRIX if measures.scores_whole_matrix(cells[0].row) else AVG_AND_LAST, *order_notes]
     if not brief:
         grid.add_fact("Seeds", _seeds)
     if not brief and any(cell.study for cell in cells):

@@ -21,6 +21,7 @@ from raycl.report.tables.published import published_latencies
 from raycl.report.tables.table import ABSENT, Entry, Heading, Table, three_digits
 
 COSTS = (
+    *(measures.KEPT, measures.UPDATES, measures.TRAIN_FLOPS),
     *(measures.TRAIN_SECONDS, measures.TEST_SECONDS, measures.GPU_HOURS, measures.TRAINABLE, measures.ADDED),
     *(measures.STATE, measures.EXEMPLARS, measures.EXEMPLAR_SIZE, measures.FLOPS),
     *(measures.UPDATE_SECONDS, measures.BATCH_SECONDS, measures.LATENCY, measures.MEMORY),
@@ -36,7 +37,10 @@ def cost_table(cells: Sequence[Cell]) -> Table | None:
             grid.add_measure(measure, column)
     notes = [
         f"Last is {metric_names(cells)} in percent. Costs are of one run, as the mean over seeds, on "
-        f"{_devices(cells)}. They include a shared first stage, but neither the search nor encoding stored features.",
+        f"{_devices(cells)}. They include a shared first stage, and not the search. Times leave out encoding stored "
+        "features.",
+        "Kept, Updates and Train TFLOPs are budgets that no hardware changes: state and exemplars at the end, and the "
+        "optimiser's steps and the arithmetic of all tasks, with one encoding of each stored training view.",
         "Trainable is the most parameters that one task trains. Added counts the numbers that a method holds at the "
         "end, beside the backbone; State is their size, and exemplars are counted apart. GFLOPs and latency are for "
         "one image after the last task. Memory is the peak: on a GPU of the run, on a CPU of its whole process.",

@@ -37,10 +37,10 @@ class Grid:
         self._header.append(Heading(name, words=words))
         self._columns.append([fact(own) for own in self._rows.values()])
 
-    def add_column(self, name: str, cells: Sequence[Cell], entries: Iterable[Entry]) -> None:
-        """`cells` are those of one dataset and split."""
+    def add_column(self, name: str, cells: Sequence[Cell], entries: Iterable[Entry], group: str = "") -> None:
+        """`cells` are those of one dataset and split, which heads the column unless `group` does."""
         by_label = dict(zip((cell.row.label for cell in cells), entries, strict=True))
-        self._header.append(Heading(name, cells[0].heading))
+        self._header.append(Heading(name, group or cells[0].heading))
         self._columns.append([by_label.get(label, ABSENT) for label in self._rows])
 
     def add_measure(self, measure: Measure, cells: Sequence[Cell]) -> None:
@@ -97,6 +97,11 @@ def measure_entry(measure: Measure, cell: Cell) -> Entry:
     mean, mark = statistics.fmean(values), PARTIAL if cell.partial else ""
     if measure.is_cost:
         return Entry(f"{mean:,.0f}" if measure.is_count else three_digits(mean), {"": mean}, mark)
+    return spread_entry(values, mark)
+
+
+def spread_entry(values: Sequence[float], mark: str) -> Entry:
+    mean = statistics.fmean(values)
     if len(values) == 1:
         return Entry(points(mean), {"": mean}, mark)
     deviation = statistics.stdev(values)
@@ -109,11 +114,15 @@ def competes(cell: Cell) -> bool:
 
 
 def ranked_entries(measure: Measure, cells: Sequence[Cell]) -> list[Entry]:
-    """For the cells of one column. Means that print alike share a rank."""
-    entries = [measure_entry(measure, cell) for cell in cells]
+    """For the cells of one column."""
+    return ranked([measure_entry(measure, cell) for cell in cells], list(map(competes, cells)), measure)
+
+
+def ranked(entries: list[Entry], competing: Sequence[bool], measure: Measure) -> list[Entry]:
+    """Means that print alike share a rank."""
     shown = [
-        round(entry.numbers[""], 2) if entry.numbers and competes(cell) else None
-        for entry, cell in zip(entries, cells, strict=True)
+        round(entry.numbers[""], 2) if entry.numbers and counts else None
+        for entry, counts in zip(entries, competing, strict=True)
     ]
     known = [mean for mean in shown if mean is not None]
     if measure.better is None or len(known) < 2:

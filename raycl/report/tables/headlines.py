@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from raycl.errors import some
 from raycl.report.results import measures
-from raycl.report.results.stored import Cell, StoredSweep, distinct, grouped
+from raycl.report.results.stored import Cell, StoredSweep, counted, distinct, grouped
 from raycl.report.tables.grid import competes, kind_of
 from raycl.report.tables.provenance import describe_values
 from raycl.report.tables.table import points, three_digits
@@ -37,8 +37,8 @@ def best_methods(results: StoredSweep) -> list[str]:
 
 def search_winners(results: StoredSweep) -> list[str]:
     return [
-        f"Search for {study.label} on {results.heading(study)}: trial {study.winner} of {len(study.trials)} won, "
-        f"with {describe_values(study.trials[study.winner].params)}."
+        f"Search for {study.label} on {results.heading(study)}: the best of {counted(len(study.trials), 'trial')} "
+        f"is number {study.winner}, counted from 0, with {describe_values(study.trials[study.winner].params)}."
         for study in results.record.studies
         if study.winner is not None
     ]

@@ -4,14 +4,17 @@ import resource
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from raycl.backbone.flops import counting
+from raycl.backbone.model import Backbone
 from raycl.blocks.memory import KeptExamples
 from raycl.learning import workers
 from raycl.learning.examples import Batch, Examples
@@ -21,7 +24,7 @@ from raycl.methods.loading.registry import is_built_in
 from raycl.run.machine import Machine
 from raycl.run.measuring.evaluate import evaluating
 
-ADDITIVE = ("train_seconds", "test_seconds", "gpu_hours", "trainable_parameters")
+ADDITIVE = ("train_seconds", "test_seconds", "gpu_hours", "trainable_parameters", "updates", "train_flops")
 """A run's figures include these of its first stage, even though that is computed once for many runs."""
 MB = 2**20
 
@@ -31,6 +34,7 @@ class Meter:
         self._method, self._machine = method, machine
         self._passes = method.backbone.image_passes
         self._seconds: dict[str, float] = {}
+        self._flops: int | None = None
         if machine.gpus:
             torch.cuda.reset_peak_memory_stats(machine.device)
 
@@ -41,6 +45,12 @@ class Meter:
         if self._machine.gpus:
             torch.cuda.synchronize(self._machine.device)
         self._seconds[f"{name}_seconds"] = time.perf_counter() - start
+
+    @contextmanager
+    def counting_flops(self, wanted: bool) -> Iterator[None]:
+        with counting() if wanted else nullcontext() as tally:
+            yield
+        self._flops = tally.total if tally else None
 
     def figures(
         self, task: Task, stage: dict[str, float], flops: bool = False, watching: float = 0
@@ -53,11 +63,14 @@ class Meter:
             "trainable_parameters": sum(parameter.numel() for parameter in task.trained),
             "image_passes": sum(workers.from_all(method.backbone.image_passes - self._passes)),
             "peak_memory_mb": self._peak_bytes() / MB,
+            "updates": task.updates,
             **holdings(method, task.train),
         }
         figures["train_seconds"] -= watching
         if task.updates:
             figures["update_seconds"] = figures["train_seconds"] / task.updates
+        if self._flops is not None:
+            figures["train_flops"] = sum(workers.from_all(self._flops)) + _encoding_flops(method, task.train, stage)
         if flops:
             figures["flops_per_image"] = flops_per_image(method, task.train)
         return {name: value + (stage.get(name, 0) if name in ADDITIVE else 0) for name, value in figures.items()}
@@ -87,7 +100,28 @@ def holdings(method: Method, train: Examples) -> dict[str, float]:
         extras = _bytes(tensor for memory in memories for part in memory.children() for tensor in part.buffers())
         figures["exemplars"] = method.count_exemplars()
         figures["exemplar_mb"] = (sum(memory.size for memory in memories) * _example_bytes(method, train) + extras) / MB
+    figures["kept_mb"] = figures["state_mb"] + figures.get("exemplar_mb", 0)
     return figures
+
+
+def _encoding_flops(method: Method, train: Examples, stage: dict[str, float]) -> int:
+    """What the stored features of these examples cost, so that methods which read them compare with the others.
+
+    A first stage that reads them too has counted them already.
+    """
+    stored_VND, backbone = train.pool.features_VND, method.backbone
+    counted = stage and method.stage and method.stage.needs(method.stage.settings).features
+    if stored_VND is None or counted or not backbone.has_image_tower:
+        return 0
+    return len(train) * len(stored_VND) * _tower_flops(backbone)
+
+
+@lru_cache(maxsize=1)
+def _tower_flops(backbone: Backbone) -> int:
+    image = torch.zeros(1, 3, *backbone.image_size, device=backbone.device)
+    with torch.no_grad(), _countable(), FlopCounterMode(display=False) as counter:
+        backbone.image.encode(image)
+    return counter.get_total_flops()
 
 
 def _bytes(tensors: Iterable[Tensor]) -> int:
