@@ -79,6 +79,12 @@ def _print_copies(dataset: "Dataset") -> None:
         ],
         "Under two classes": [(split, a, split, b) for split in (train, test) for a, b in under_two_classes(split)],
     }
+    for part in dataset.parts or [dataset]:
+        if part.left_out:
+            pairs = [(part.left_out, a, test, b) for a, b in in_both_splits(part.left_out, test)]
+            out.print(f"Left out of training, as copies of test images: {len(part.left_out):,}", style="yellow")
+            for left_out, a, _, b in pairs[:PAIRS_SHOWN]:
+                out.print(f"  {left_out.describe(a)} = {test.describe(b)}")
     for title, pairs in found.items():
         if pairs:
             out.print(f"{title}: {len(pairs):,}", style="yellow")

@@ -94,6 +94,13 @@ class Split:
     labels: np.ndarray
     digests: np.ndarray
     """A 64-bit hash of each example's content."""
+    recordings: np.ndarray | None = None
+    """For video frames, a 64-bit number that the frames of one video share."""
+
+    @property
+    def groups(self) -> np.ndarray:
+        """A number that copies of one image, or frames of one video, share. No split may separate them."""
+        return self.digests if self.recordings is None else self.recordings
 
     @classmethod
     def whole(cls, source: Source, labels: Iterable[int], digests: np.ndarray) -> "Split":
@@ -103,7 +110,8 @@ class Split:
         return len(self.rows)
 
     def take(self, index: np.ndarray) -> "Split":
-        return Split(self.source, self.rows[index], self.labels[index], self.digests[index])
+        recordings = None if self.recordings is None else self.recordings[index]
+        return Split(self.source, self.rows[index], self.labels[index], self.digests[index], recordings)
 
     def by_class(self, classes: int) -> list[np.ndarray]:
         """The positions of each class's examples, in their own order."""
@@ -130,6 +138,10 @@ class Dataset:
     """The datasets that a cross-dataset stream is made of."""
     faults: tuple[InputError, ...] = ()
     """Why it is unfit for training. Unreadable examples are then absent from the splits."""
+    has_published_split: bool = False
+    """Whether a benchmark's authors divided it into training and test images."""
+    left_out: Split | None = None
+    """The training examples that were dropped because they are test examples too."""
     cautions: tuple[str, ...] = ()
     """Warnings that bear on its figures, for the report. They were logged when it was opened."""
 

@@ -44,6 +44,8 @@ class Listing:
     test_share: float = 0.2
     held_out_by_design: bool = False
     """Whether the benchmark is defined by that held-out share, so that it needs no warning."""
+    is_one_video_a_class: bool = False
+    """Whether each class's training images are the frames of one video, as in a session of CORe50."""
     subset: tuple[str, ...] | None = None
     order: tuple[str, ...] | None = None
     """Ids that a paper's lists keep, and their order of arrival. The entry's own keys come first."""
@@ -79,12 +81,16 @@ def read_listing(listing: Listing, spec: DatasetSpec, shuffled: bool, *, is_doma
     renumbered = np.full(len(listing.ids), -1)
     renumbered[kept] = np.arange(len(kept))
     train, unusable = _read(listing.train, trained, renumbered)
+    if listing.is_one_video_a_class:
+        video_C = np.zeros(len(ids), train.digests.dtype)
+        np.maximum.at(video_C, train.labels, train.digests)
+        train = replace(train, recordings=video_C[train.labels])
     if listing.test:
         test, more = _read(listing.test, np.arange(len(listing.test.labels)), renumbered)
         unusable += more
     else:
         share = spec.test_share or listing.test_share
-        train, test = map(train.take, hold_out(train, len(ids), share, purpose="test"))
+        train, test = map(train.take, hold_out(train, train.by_class(len(ids)), share, purpose="test"))
         if not listing.held_out_by_design:
             caution(
                 f"{spec.name} is tested on a seeded {share:.0%} of each class's images, as no test split is in use. "

@@ -22,13 +22,11 @@ from raycl.data.layouts import open_layout
 from raycl.data.listing import read_listing
 from raycl.data.spec import DatasetSpec
 from raycl.data.streams.joined import join
+from raycl.data.streams.overlap import without_test_copies
 from raycl.errors import InputError, located, some, suggest
 from raycl.settings import match_name
 
 log = logging.getLogger(__name__)
-
-LEAK_SHARE = 0.01
-"""Public datasets have a few images in both splits. More than this share of the test set is a mistake."""
 
 
 @cache
@@ -106,14 +104,12 @@ def refuse_faults(faults: Sequence[InputError]) -> None:
 def inspect_dataset(spec: DatasetSpec) -> Dataset:
     """Like `open_dataset`, but faults in the examples are returned with the rest of the data."""
     with collecting() as cautions:
-        dataset = _join_parts(spec) if spec.parts else _read(spec)
+        if spec.parts:
+            dataset = _join_parts(spec)
+        else:
+            dataset = _read(spec)
+            dataset = without_test_copies(dataset, dataset.test.digests, spec.name)
         _caution_of_twins(spec, dataset)
-        leaked = int(np.isin(dataset.test.digests, dataset.train.digests).sum())
-        if leaked > LEAK_SHARE * len(dataset.test):
-            caution(
-                f"{spec.name}: {leaked} of {len(dataset.test)} test images are training images too, which inflates "
-                "accuracy. `raycl check` names them."
-            )
     return replace(dataset, cautions=tuple(cautions))
 
 
@@ -137,7 +133,8 @@ def _read(spec: DatasetSpec, *, is_domain: bool = False, shares_root: bool = Fal
     if known and shares_root and spec.root:
         usual = (spec.root / name for name in benchmark.folders)
         opened = opened.at(next(filter(Path.is_dir, usual), spec.root / benchmark.name))
-    dataset = read_listing(benchmark.open(opened), spec, benchmark.shuffled, is_domain=is_domain)
+    listing = benchmark.open(opened)
+    dataset = read_listing(listing, spec, benchmark.shuffled, is_domain=is_domain)
     if difference := benchmark.difference(dataset, counting_images=not spec.shot_lists):
         caution(f"{difference}, so its figures do not compare with published ones.")
     if not benchmark.has_numeric_names and (mute := [name for name in dataset.classes if makes_no_prompt(name)]):
@@ -145,7 +142,7 @@ def _read(spec: DatasetSpec, *, is_domain: bool = False, shares_root: bool = Fal
             f"{spec.name}: these class names make no prompt: {some(mute)}. Give `class_names`, or methods that read "
             "text will do badly."
         )
-    return dataset
+    return replace(dataset, has_published_split=bool(known and listing.test and not (spec.train or spec.test)))
 
 
 def _domain(spec: DatasetSpec, benchmark: Benchmark) -> str | None:
@@ -159,12 +156,18 @@ def _domain(spec: DatasetSpec, benchmark: Benchmark) -> str | None:
 
 
 def _join_parts(spec: DatasetSpec) -> Dataset:
-    parts, faults = [], []
+    parts = []
     for index, part in enumerate(spec.each_part()):
-        with located(location := f"parts[{index}]"):
+        with located(f"parts[{index}]"):
             is_domain = spec.rules.by_domain
             parts.append(_read(part, is_domain=is_domain, shares_root=part.root == spec.root and not is_domain))
-        faults += [InputError(fault.message, f"{location}.{fault.key}") for fault in parts[-1].faults]
+    tested = np.concatenate([part.test.digests for part in parts])
+    parts = [without_test_copies(part, tested, entry.name) for part, entry in zip(parts, spec.parts or (), strict=True)]
+    faults = [
+        InputError(fault.message, f"parts[{index}].{fault.key}")
+        for index, part in enumerate(parts)
+        for fault in part.faults
+    ]
     counts = [len(part.classes) for part in parts]
     return Dataset(
         tuple(name for part in parts for name in part.classes),

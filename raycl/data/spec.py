@@ -34,7 +34,7 @@ LISTABLE = ("base", "increment", "shots", "memory", "memory_per_class", "order_s
 
 class ColumnSpec(NamedTuple):
     spec: "DatasetSpec"
-    """With one value for each key in `LISTABLE`."""
+    """The entry, with one value for each key in `LISTABLE`."""
     tasks: int | None
     """None where the number of tasks follows from other keys."""
     point: dict[str, Any]
@@ -60,7 +60,7 @@ class DatasetSpec(StrictModel):
     name: str = Field(min_length=1, description="A benchmark, or any name for your own data.")
     benchmark: str | None = Field(None, min_length=1, description="A benchmark. Unlike `name`, never your own data.")
     lists: str | None = Field(None, description="Whose classes, names, split and templates of the benchmark to use.")
-    domain: str | None = Field(None, min_length=1, description="Of a benchmark that has several.")
+    domain: str | None = Field(None, min_length=1, description="Which of the benchmark's domains to use.")
     label: str | None = Field(None, min_length=1, description="Its column in tables. By default, the name.")
     scenario: ScenarioName = Field(
         CLASS.name,
@@ -77,13 +77,21 @@ class DatasetSpec(StrictModel):
     train: str | None = Field(None, description="The folder, list file or parquet split to train on.")
     test: str | None = Field(None, description="The folder, list file or parquet split to test on.")
     test_share: float | None = Field(
-        None, gt=0, lt=1, description="Of each class, held out where the data has no test split. By default, 0.2."
+        None, gt=0, lt=1, description="The share of each class to test on, without a test split. By default, 0.2."
     )
-    image_column: str | None = Field(None, description="In parquet or CSV files.")
-    label_column: str | None = Field(None, description="In parquet or CSV files.")
+    image_column: str | None = Field(None, description="The column of images or paths in parquet or CSV files.")
+    label_column: str | None = Field(None, description="The column of labels in parquet or CSV files.")
+
+    image_folder: Many[str] | None = Field(
+        None, max_length=2, description="Where a list's paths start: one folder, or the training and the test images'."
+    )
+    bit_depth: int | None = Field(None, ge=8, le=16, description="The bits that the values of 16-bit images use.")
 
     class_names: Path | tuple[str, ...] | dict[str, str] | None = Field(
         None, description="Names for prompts: a list, a mapping from folders or labels, or a file of either."
+    )
+    names_format: Literal["name", "id_name", "name_id"] | None = Field(
+        None, description="What each line of a text file of names holds, where that could be read in two ways."
     )
     templates: Many[str] | None = Field(None, description="Prompts for every method, with {} for the class.")
     descriptions: Path | None = Field(None, description="A JSON file of sentences by class, in place of templates.")
@@ -105,7 +113,7 @@ class DatasetSpec(StrictModel):
     order_seed: Seed | Literal["per_seed"] = Field(
         1993, description="Shuffles the classes. `per_seed` is 1993 plus the run's seed."
     )
-    classes: PositiveInt | None = Field(None, description="Use only the first classes of the order.")
+    classes: PositiveInt | None = Field(None, description="Use only the first classes of the order, for every seed.")
     train_per_class: PositiveInt | None = Field(None, description="Use only each class's first training images.")
     test_per_class: PositiveInt | None = Field(None, description="Use only each class's first test images.")
 
@@ -194,12 +202,12 @@ class DatasetSpec(StrictModel):
         values, spelled = dict(values), _picked(values, ("name", "domain", "benchmark", *LISTABLE))
         if "name" not in spelled and (key := spelled.get("domain", spelled.get("benchmark"))):
             values["name"] = values[key]
-        lists = {name: own for name in LISTABLE if isinstance(own := values.get(spelled.get(name)), list | tuple)}
-        values |= {spelled[name]: own[0] for name, own in lists.items() if own}
+        lists = {name: given for name in LISTABLE if isinstance(given := values.get(spelled.get(name)), list | tuple)}
+        values |= {spelled[name]: given[0] for name, given in lists.items() if given}
         listed = {
-            name: tuple(getattr(validate(values | {spelled[name]: value}), name) for value in own)
-            for name, own in lists.items()
-            if len(own) > 1
+            name: tuple(getattr(validate(values | {spelled[name]: value}), name) for value in given)
+            for name, given in lists.items()
+            if len(given) > 1
         }
         spec = validate(values)
         spec._listed = listed
@@ -211,7 +219,7 @@ class DatasetSpec(StrictModel):
 
     @property
     def columns(self) -> int:
-        """How many the entry adds to the table."""
+        """How many columns the entry adds to the table."""
         return math.prod(map(len, self._listed.values())) * (len(self.tasks) or 1)
 
     def each_column(self) -> list[ColumnSpec]:
@@ -244,10 +252,10 @@ class DatasetSpec(StrictModel):
         """The parts, with what they inherit. One that names a folder under the entry's `root` has that as its own."""
         parts = []
         for part in self.parts or ():
-            own = {key for key in part.model_fields_set if getattr(part, key) is not None}
-            if own & {"templates", "descriptions"}:
-                own |= {"templates", "descriptions"}
-            inherited = {key: getattr(self, key) for key in INHERITED if key not in own}
+            stated = {key for key in part.model_fields_set if getattr(part, key) is not None}
+            if stated & {"templates", "descriptions"}:
+                stated |= {"templates", "descriptions"}
+            inherited = {key: getattr(self, key) for key in INHERITED if key not in stated}
             says_where = part.root or part.hub or part.benchmark or part.train or part.test
             if self.root and not says_where and (self.root / part.name).is_dir():
                 inherited["root"] = self.root / part.name

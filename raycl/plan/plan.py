@@ -106,8 +106,8 @@ def _tuned_on(file: SweepFile, experiments: list[Experiment]) -> dict[Experiment
 def check_validation(experiment: Experiment, seed: int) -> None:
     if not experiment.column.stream(seed).can_validate:
         raise InputError(
-            "validation holds out training images, and the first task's classes have one each. "
-            "Give more, or remove the search.",
+            "validation holds out training images, and the first task's classes have one image or one video each. "
+            "Give more, remove the search, or search on another dataset with `search.reuse_from`.",
             experiment.column.location,
         )
 

@@ -50,6 +50,8 @@ class RunSpec(BaseModel, frozen=True):
     seed: int
     protocol: Protocol
     scored_on: Literal["validation", "test"]
+    validation: str | None = Field(None, exclude_if=lambda key: key is None)
+    """For a search trial: which images validate, if keeping copies together changed that."""
     probes: tuple[str, ...] = Field((), exclude_if=lambda probes: not probes)
     scenario: ScenarioName = Field(CLASS.name, exclude_if=lambda name: scenario_of(name) == CLASS)
     few_shot: bool = Field(False, exclude_if=lambda few_shot: not few_shot)
@@ -216,6 +218,7 @@ class Run:
             seed=self.seed,
             protocol=self.protocol,
             scored_on=self.scored_on,
+            validation=self.inputs.stream.validation_key if self.scored_on == "validation" else None,
             probes=self.probes,
             scenario=self.inputs.stream.scenario.name,
             few_shot=self.inputs.stream.scenario.few_shot,

@@ -18,8 +18,8 @@ def test_check_shows_tasks_copies_and_names_and_draws_each_task(pets, tmp_path):
     result = raycl("check", write_sweep(tmp_path, datasets=[entry]), "datasets.0.tasks=2")
     text = " ".join(result.output.split())
     assert result.exit_code == 0
-    assert "1 2 7 5 1.3 : 1 cat (4), crème brûlée (3)" in text
-    assert f"train000_0.png (cat) = {pets}/test/cat/leak.png (cat)" in text
+    assert "1 2 6 5 1.0 : 1 cat (3), crème brûlée (3)" in text
+    assert f"train000_0.png = {pets}/test/cat/leak.png" in text
     assert f"train000_1.png (cat) = {pets}/train/dog/mislabelled.png (17)" in text
     assert "make no prompt: 17" in text and stream_of(pets).fingerprint in text
 

@@ -45,8 +45,7 @@ def test_nothing_is_left_out_silently(pets, warnings):
     dataset_of(pets)
     text = warnings()
     assert all(word in text for word in ("train/cat/IMG_1.heic", "train/stray.png", "val is not used"))
-    assert len(dataset_of(pets, test="val").test) == 12
-    assert "12 of 12 test images are training images too" in warnings()
+    assert "every training image of these classes is a test image too: cat" in refusal(pets, test="val")
 
 
 def test_unsplit_folders_get_a_stratified_split_that_ignores_file_names(tmp_path):

@@ -52,11 +52,13 @@ def test_tasks_cover_the_classes_or_the_number_is_refused(classes, tasks, base):
 def test_validation_is_a_tenth_of_each_class_in_any_order():
     labels = np.repeat([0, 1, 2, 3], [500, 30, 2, 1])
     split = Split.whole(None, labels, np.random.default_rng(0).integers(2**63, size=len(labels), dtype=np.uint64))
-    kept, held = hold_out(split, 4, 0.1, "validation")
+    kept, held = hold_out(split, split.by_class(4), 0.1, "validation")
     assert np.bincount(labels[held], minlength=4).tolist() == [50, 3, 1, 0]
     assert sorted([*kept, *held]) == list(range(len(labels)))
     shuffled = split.take(np.random.default_rng(1).permutation(len(labels)))
-    assert set(shuffled.digests[hold_out(shuffled, 4, 0.1, "validation")[1]]) == set(split.digests[held])
+    assert set(shuffled.digests[hold_out(shuffled, shuffled.by_class(4), 0.1, "validation")[1]]) == set(
+        split.digests[held]
+    )
 
 
 def test_stored_runs_of_digits_keep_their_keys():

@@ -383,7 +383,7 @@ BENCHMARKS = (
             ("core50/core50_128x128", "core50_128x128"),
             "Get core50_128x128.zip from vlomonaco.github.io/core50, and unpack it there.",
             "s[0-9]*/o[0-9]*",
-            DomainFolders(tested=("s3", "s7", "s10")),
+            DomainFolders(tested=("s3", "s7", "s10"), is_one_video_a_class=True),
             _mapped({f"o{number + 1}": f"{CORE50_KINDS[number // 5]} {number % 5 + 1}" for number in range(50)}),
         ),
         "50 objects in eight sessions, all tested on three others.",

@@ -158,6 +158,7 @@ class DomainFolders:
     tested: tuple[str, ...] = ()
     """The domains that every domain is tested on. Without any, a share of each class is held out."""
     test_share: float = 0.2
+    is_one_video_a_class: bool = False
 
     def __call__(self, spec: DatasetSpec, root: Path) -> Listing:
         def folder(domain: str) -> str:
@@ -166,7 +167,8 @@ class DomainFolders:
             raise InputError(f"{root} has no folder {domain}. {suggest(domain, subfolders(root))}", "domain")
 
         train, test = [folder(str(spec.domain))], [*map(folder, self.tested)]
-        return replace(list_folders(spec.at(root), train, test or None), test_share=self.test_share)
+        listing = list_folders(spec.at(root), train, test or None)
+        return replace(listing, test_share=self.test_share, is_one_video_a_class=self.is_one_video_a_class)
 
 
 def class_folders(spec: DatasetSpec, root: Path) -> Listing:

@@ -52,9 +52,11 @@ def join(splits: Sequence[Split], classes: Sequence[int]) -> Split:
     if len(set(widths)) > 1:
         kinds = ", ".join(f"features of width {width}" if width else "images" for width in widths)
         raise InputError(f"they hold {kinds}. Give images for all, or one backbone's features for all.", "parts")
+    has_videos = any(split.recordings is not None for split in splits)
     return Split(
         JoinedFeatures(sources, widths[0]) if widths[0] else JoinedImages(sources),
         np.concatenate([split.rows * len(splits) + index for index, split in enumerate(splits)]),
         np.concatenate([split.labels + first for split, first in zip(splits, accumulate([0, *classes]), strict=False)]),
         np.concatenate([split.digests for split in splits]),
+        np.concatenate([split.groups for split in splits]) if has_videos else None,
     )

@@ -1,6 +1,7 @@
 """Rules that divide classes into tasks, and examples into parts."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from raycl.store.keys import seed_of
 def class_order(classes: int, seed: int) -> list[int]:
     """The field's convention. NumPy's newer generators give another order."""
     return np.random.RandomState(seed).permutation(classes).tolist()
+
+
+def first_classes(classes: int, count: int | None, choice_seed: int, order_seed: int) -> list[int]:
+    """The first `count` classes of one seed's order, as another seed orders them."""
+    chosen = set(class_order(classes, choice_seed)[:count])
+    return [label for label in class_order(classes, order_seed) if label in chosen]
 
 
 def increments(classes: int, base: int, increment: int) -> tuple[int, ...]:
@@ -49,16 +56,24 @@ def draw_shots(split: Split, members: np.ndarray, shots: int, seed: int) -> np.n
     return np.sort(generator.permutation(members)[:shots])
 
 
-def hold_out(split: Split, classes: int, share: float, purpose: str) -> tuple[np.ndarray, np.ndarray]:
-    """Positions of the examples that stay, and of a share of each class that is held out.
+def hold_out(
+    split: Split, strata: Iterable[np.ndarray], share: float, purpose: str, groups: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions of the examples that stay, and of a share of each stratum that is held out.
 
-    A class keeps at least one example, and gives at least one if it has two. The draw is seeded by the
-    examples' content, so it is the same under any class order, file order or slice of classes.
+    A stratum is the positions of one class, or of one class in one domain. Examples of one group, which by default
+    are the split's, stay or go together, and a group that reaches beyond its stratum stays. A stratum keeps at least
+    one group, and gives at least one if it has two. The draw is seeded by the examples' content, so it is the same
+    under any class order, file order or slice of classes.
     """
-    held = np.zeros(len(split), bool)
-    for members in split.by_class(classes):
+    _, group_N, size_G = np.unique(split.groups if groups is None else groups, return_inverse=True, return_counts=True)
+    held_G = np.zeros(len(size_G), bool)
+    for members in strata:
         members = members[np.argsort(split.digests[members], kind="stable")]
-        count = min(max(round(share * len(members)), 1), max(len(members) - 1, 0))
-        seed = seed_of(purpose, split.digests[members].tolist())
-        held[np.random.RandomState(seed).permutation(members)[:count]] = True
-    return np.flatnonzero(~held), np.flatnonzero(held)
+        drawn = np.random.RandomState(seed_of(purpose, split.digests[members].tolist())).permutation(members)
+        present, first, counts = np.unique(group_N[drawn], return_index=True, return_counts=True)
+        candidates = group_N[drawn[np.sort(first[counts == size_G[present]])]][: len(present) - 1]
+        if len(candidates):
+            wanted = max(round(share * len(members)), 1)
+            held_G[candidates[: np.abs(size_G[candidates].cumsum() - wanted).argmin() + 1]] = True
+    return np.flatnonzero(~held_G[group_N]), np.flatnonzero(held_G[group_N])

@@ -12,7 +12,7 @@ from raycl.data.spec import DatasetSpec
 from raycl.data.streams.domains import Domain, share_labels
 from raycl.data.streams.joined import join
 from raycl.data.streams.scenario import CLASS, Scenario
-from raycl.data.streams.splits import class_order, draw_shots, hold_out, increments, task_sizes
+from raycl.data.streams.splits import draw_shots, first_classes, hold_out, increments, task_sizes
 from raycl.errors import InputError, located, some
 from raycl.store.keys import digest, key_of
 
@@ -73,14 +73,22 @@ class Stream:
 
         Each domain gives its own share. A few-shot task gives none, as it has no image to spare.
         """
+        return self._hold_out(self.train.groups)
+
+    @cached_property
+    def validation_key(self) -> str | None:
+        """A hash of the validation positions. None unless copies or videos moved them from a draw of single rows."""
+        held, by_row = self.validation[1], self._hold_out(np.arange(len(self.train)))[1]
+        return None if np.array_equal(held, by_row) else digest(held.tobytes())[:20]
+
+    def _hold_out(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         givers = [range(len(self.train))]
         if self.scenario.few_shot or self.scenario.by_domain:
             givers = [task.train for task in self.task_data[: 1 if self.scenario.few_shot else None]]
-        held = np.zeros(len(self.train), bool)
-        for rows in givers:
-            _, own = hold_out(_slice(self.train, rows), len(self.classes), VALIDATION_SHARE, purpose="validation")
-            held[rows.start + own] = True
-        return np.flatnonzero(~held), np.flatnonzero(held)
+        strata = [
+            rows.start + members for rows in givers for members in _slice(self.train, rows).by_class(len(self.classes))
+        ]
+        return hold_out(self.train, strata, VALIDATION_SHARE, "validation", groups)
 
     @property
     def can_validate(self) -> bool:
@@ -145,7 +153,9 @@ def _of_one(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -
     total = len(dataset.classes)
     if spec.classes and spec.classes > total:
         raise InputError(f"{spec.name} has {total} classes, not {spec.classes}. Use at most {total}.", "classes")
-    order = (dataset.order or class_order(total, order_seed(spec, seed)))[: spec.classes]
+    # Seed 0 chooses the classes, so that `per_seed` changes only their order.
+    shuffled = first_classes(total, spec.classes, order_seed(spec, 0), order_seed(spec, seed))
+    order = (dataset.order or shuffled)[: spec.classes]
     classes, sizes = tuple(dataset.classes[label] for label in order), _sizes(spec, len(order), tasks)
 
     def members(split: Split, per_class: int | None) -> list[np.ndarray]:
