@@ -96,6 +96,8 @@ class Split:
     """A 64-bit hash of each example's content."""
     recordings: np.ndarray | None = None
     """For video frames, a 64-bit number that the frames of one video share."""
+    stored_as: "Split | None" = None
+    """For a split that is cut to a long tail, mislabelled or shuffled: the ordinary one, whose features it reads."""
 
     @property
     def groups(self) -> np.ndarray:
@@ -112,6 +114,11 @@ class Split:
     def take(self, index: np.ndarray) -> "Split":
         recordings = None if self.recordings is None else self.recordings[index]
         return Split(self.source, self.rows[index], self.labels[index], self.digests[index], recordings)
+
+    def positions_in(self, other: "Split") -> np.ndarray:
+        """Where each example lies in `other`, which has the same source."""
+        order = np.argsort(other.rows)
+        return order[np.searchsorted(other.rows, self.rows, sorter=order)]
 
     def by_class(self, classes: int) -> list[np.ndarray]:
         """The positions of each class's examples, in their own order."""

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from raycl.data.streams.options import Imbalance, LabelNoise, Online
 from raycl.data.streams.scenario import CLASS, Scenario, ScenarioName, scenario_of
 from raycl.errors import InputError, some
 from raycl.settings import LocalPath, Many, Some, StrictModel, match_name
@@ -25,9 +26,15 @@ from raycl.settings import LocalPath, Many, Some, StrictModel, match_name
 Metric = Literal["accuracy", "mean_class_recall", "task_mean_accuracy"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
-INHERITED = ("root", "lists", "templates", "descriptions", "order_seed", "shots", "train_per_class", "test_per_class")
+DEFAULT_ORDER_SEED = 1993
+
+INHERITED = (
+    *("root", "lists", "templates", "descriptions", "order_seed", "shots", "train_per_class", "test_per_class"),
+    *("imbalance", "label_noise"),
+)
 """What an entry with `parts` hands on to each part that does not say otherwise."""
-OF_THE_WHOLE = ("label", "metric", "memory", "memory_per_class", "scenario", "parts")
+OF_THE_WHOLE = ("label", "metric", "memory", "memory_per_class", "scenario", "online", "parts")
+OF_BLURRY = ("disjoint", "blur", "counts")
 LISTABLE = ("base", "increment", "shots", "memory", "memory_per_class", "order_seed", "train_per_class")
 """Keys that take a list, as `tasks` does. Each combination of their values is a column of the table."""
 
@@ -65,7 +72,7 @@ class DatasetSpec(StrictModel):
     scenario: ScenarioName = Field(
         CLASS.name,
         description="A test image chooses among all seen classes (`class`), its own task's (`task`) or every task's "
-        "(`open`). In `domain`, each of `parts` is a task with the same classes.",
+        "(`open`). In `domain`, each of `parts` is a task with the same classes. In `blurry`, classes return.",
     )
     parts: "Many[DatasetSpec] | None" = Field(None, description="Datasets to learn in sequence and test jointly.")
 
@@ -111,11 +118,20 @@ class DatasetSpec(StrictModel):
         None, description="How classes arrive. A list, or a file of one, gives the order itself."
     )
     order_seed: Seed | Literal["per_seed"] = Field(
-        1993, description="Shuffles the classes. `per_seed` is 1993 plus the run's seed."
+        DEFAULT_ORDER_SEED, description="Shuffles the classes. `per_seed` is 1993 plus the run's seed."
     )
     classes: PositiveInt | None = Field(None, description="Use only the first classes of the order, for every seed.")
     train_per_class: PositiveInt | None = Field(None, description="Use only each class's first training images.")
     test_per_class: PositiveInt | None = Field(None, description="Use only each class's first test images.")
+
+    imbalance: Imbalance | None = Field(None, description="Cuts the training images to a long tail.")
+    label_noise: LabelNoise | None = Field(None, description="Gives training images wrong labels, by the run's seed.")
+    online: Online | None = Field(None, description="One pass, with tests along the way.")
+    disjoint: float = Field(0.5, ge=0, le=1, description="In `blurry`: the share of classes that stay in one task.")
+    blur: float = Field(0.1, ge=0, le=1, description="In `blurry`: the share of the other classes' images that move.")
+    counts: Literal["random", "equal"] = Field(
+        "random", description="In `blurry`: how many classes each task gets. Si-Blurry draws them, i-Blurry does not."
+    )
 
     metric: Metric | None = Field(None, description="What tables show and searches maximise.")
     memory: PositiveInt | None = Field(None, description="Exemplars in total, for methods that do not set their own.")
@@ -137,6 +153,13 @@ class DatasetSpec(StrictModel):
         if parts is None or scenario_of(info.data.get("scenario", CLASS.name)) == CLASS:
             return parts
         return [complete(part) for part in parts] if isinstance(parts, list | tuple) else complete(parts)
+
+    @field_validator("online", mode="before")
+    @classmethod
+    def _may_be_a_switch(cls, online: object, info: ValidationInfo) -> object:
+        if online is False and scenario_of(info.data.get("scenario", CLASS.name)).blurs:
+            raise ValueError("a blurry stream is always online. Remove this key.")
+        return {} if online is True else None if online is False else online
 
     @field_validator("templates")
     @classmethod
@@ -162,6 +185,7 @@ class DatasetSpec(StrictModel):
             ("test", "test_share"),
             ("task_sizes", "base"),
             ("task_sizes", "increment"),
+            ("imbalance", "shots"),
         ):
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"give either `{one}` or `{other}`.")
@@ -169,6 +193,7 @@ class DatasetSpec(StrictModel):
             raise ValueError("`hub` reads parquet files. Remove `format`.")
         if self.shot_lists and not self.shots:
             raise ValueError("`shot_lists` needs `shots`, the number of images that it lists for each class.")
+        self._check_arrival()
         if not self.parts:
             if scenario_of(self.scenario).by_domain:
                 raise ValueError("`scenario: domain` needs `parts`, one for each domain.")
@@ -192,6 +217,21 @@ class DatasetSpec(StrictModel):
                 if part.templates or part.descriptions:
                     raise ValueError(f"domains share their classes' prompts. Move those of {part.name} up a level.")
         return self
+
+    def _check_arrival(self) -> None:
+        scenario, given = scenario_of(self.scenario), self._given()
+        if self.online and scenario.scores_whole_matrix:
+            raise ValueError(
+                f"`online` tests among the classes seen so far, and in `scenario: {scenario.name}` a test image "
+                f"chooses among {scenario.among}. Remove one of the two."
+            )
+        if not scenario.blurs:
+            if misplaced := [key for key in OF_BLURRY if key in given]:
+                raise ValueError(f"only `scenario: blurry` has {some(misplaced)}. Add that, or remove these.")
+        elif misplaced := [key for key in ("parts", "base", "increment", "task_sizes", "shots") if key in given]:
+            raise ValueError(f"a blurry stream draws its own tasks from one dataset. Remove {some(misplaced)}.")
+        elif self.imbalance and self.imbalance.order == "ordered":
+            raise ValueError("a blurry stream cannot learn the largest classes first. Use `order: shuffled`.")
 
     @model_validator(mode="wrap")
     @classmethod
@@ -242,6 +282,31 @@ class DatasetSpec(StrictModel):
         first, *later = self.each_part() or [self]
         few_shot = first.has_base_task if first.shots else any(part.shots for part in later)
         return scenario_of(self.scenario, few_shot)
+
+    @property
+    def pace(self) -> Online | None:
+        """How an online stream is batched and tested. None for any other."""
+        return self.online or (Online() if self.rules.blurs else None)
+
+    @property
+    def departures(self) -> list[str]:
+        """In a few words each, how the images arrive otherwise than in the ordinary stream."""
+        changes = [
+            str(change)
+            for part in self.each_part() or [self]
+            for change in (part.imbalance, part.label_noise)
+            if change
+        ]
+        if self.rules.blurs:
+            changes.append(
+                " ".join(["blurry", *(f"{key}={getattr(self, key)}" for key in OF_BLURRY if key in self._given())])
+            )
+        return list(dict.fromkeys(changes + [str(self.online)] * bool(self.online)))
+
+    @property
+    def chooses_order(self) -> bool:
+        """Whether the entry says how its classes are ordered."""
+        return self.order is not None or self.order_seed != DEFAULT_ORDER_SEED
 
     @property
     def has_base_task(self) -> bool:

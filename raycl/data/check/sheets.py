@@ -30,10 +30,14 @@ def contact_sheet(stream: Stream, task: TaskData, title: str) -> Image.Image:
     for index, label in enumerate(labels):
         cell = Image.new("RGB", (WIDTH - MARGIN, HEIGHT), "white")  # it cuts a long name short
         counts = []
-        for split, own, most, left in ((stream.train, task.train, TRAIN, 0), (stream.test, task.test, TEST, TEST_LEFT)):
-            start, stop = own.start + np.searchsorted(split.labels[own.start : own.stop], [label, label + 1])
-            counts.append(stop - start)
-            for slot, position in enumerate(np.linspace(start, stop - 1, min(most, stop - start), dtype=int)):
+        for split, positions, most, left in (
+            (stream.train, task.train, TRAIN, 0),
+            (stream.test, task.test, TEST, TEST_LEFT),
+        ):
+            members = positions.start + np.flatnonzero(split.labels[positions.start : positions.stop] == label)
+            counts.append(len(members))
+            shown = np.linspace(0, len(members) - 1, min(most, len(members)), dtype=int)
+            for slot, position in enumerate(members[shown]):
                 tile = ImageOps.pad(split.image(position), (SIDE, SIDE), color="whitesmoke")
                 cell.paste(tile, (left + slot * (SIDE + GAP), LINE))
         caption = f"{stream.classes[label]}  ({counts[0]:,} + {counts[1]:,})"

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
-ScenarioName = Literal["class", "task", "open", "domain"]
+ScenarioName = Literal["class", "task", "open", "domain", "blurry"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Scenario:
     """Whether a task may bring more images of old classes. A method needs the ability of this name."""
     by_domain: bool = False
     """Whether each part is one task, with the same classes and test images of its own."""
+    blurs: bool = False
+    """Whether some classes' images are spread over all tasks. Such a stream is always online."""
     few_shot: bool = False
     """Whether a whole base task is followed by tasks of a few images a class."""
 
@@ -57,6 +59,7 @@ SCENARIOS: dict[str, Scenario] = {
         Scenario("task", "task-incremental", "by_task", "its own task's classes", tells_task=True),
         Scenario("open", "open-vocabulary", "by_task", "the classes of all tasks, future ones too", offers_future=True),
         Scenario("domain", "domain-incremental", "by_domain", returning_classes=True, by_domain=True),
+        Scenario("blurry", "blurry", returning_classes=True, blurs=True),
     )
 }
 WITHOUT_RETURNS = tuple(name for name, scenario in SCENARIOS.items() if not scenario.returning_classes)

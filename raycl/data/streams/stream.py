@@ -1,5 +1,6 @@
 """A dataset as a sequence of tasks."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,12 +8,16 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from raycl.data.classes.names import folded
 from raycl.data.dataset import Dataset, FeatureSource, Split
-from raycl.data.spec import DatasetSpec
+from raycl.data.spec import DEFAULT_ORDER_SEED, DatasetSpec
+from raycl.data.streams.arrivals import blurry_tasks, shuffled_tasks
 from raycl.data.streams.domains import Domain, share_labels
 from raycl.data.streams.joined import join
+from raycl.data.streams.options import Imbalance, Online
 from raycl.data.streams.scenario import CLASS, Scenario
-from raycl.data.streams.splits import draw_shots, first_classes, hold_out, increments, task_sizes
+from raycl.data.streams.splits import class_order, draw_shots, first_classes, hold_out, increments, task_sizes
+from raycl.data.streams.transforms import Members, long_tail, mislabel
 from raycl.errors import InputError, located, some
 from raycl.store.keys import digest, key_of
 
@@ -32,7 +37,8 @@ class TaskData:
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """Labels count in order of arrival, so old classes come first. Each split is sorted by task, then by label."""
+    """Labels count in order of arrival, so old classes come first. Each split is sorted by task, and then by label
+    unless the stream is online."""
 
     classes: tuple[str, ...]
     task_data: tuple[TaskData, ...]
@@ -41,6 +47,10 @@ class Stream:
     scenario: Scenario = CLASS
     parts: tuple[tuple[str, ...], ...] = ()
     """The classes that each part brings."""
+    online: Online | None = None
+    """If it is set, `train` is in the order in which the images arrive."""
+    class_images: tuple[int, ...] = ()
+    """In a long-tailed stream, each class's number of training images by their true labels."""
 
     @property
     def tasks(self) -> list[range]:
@@ -88,7 +98,15 @@ class Stream:
         strata = [
             rows.start + members for rows in givers for members in _slice(self.train, rows).by_class(len(self.classes))
         ]
-        return hold_out(self.train, strata, VALIDATION_SHARE, "validation", groups)
+        learned, held = hold_out(self.train, strata, VALIDATION_SHARE, "validation", groups)
+        if self.online:  # a class or a task arrives with its first image, so that one is learned
+            first = [
+                *np.unique(self.train.labels, return_index=True)[1],
+                *(task.train.start for task in self.task_data),
+            ]
+            stays = np.isin(groups[held], groups[first])
+            return np.union1d(learned, held[stays]), held[~stays]
+        return learned, held
 
     @property
     def can_validate(self) -> bool:
@@ -117,16 +135,21 @@ class Stream:
         arrays = [array for split in (self.train, self.test) for array in (split.labels, split.digests)]
         # Unless classes return, an example's label says which task it belongs to.
         ends = [(task.train.stop, task.test.stop) for task in self.task_data if self.scenario.returning_classes]
-        return key_of(self.classes, self.sizes, [digest(array.tobytes()) for array in arrays], *ends)
+        protocol = {"online": self.online and self.online.model_dump(), "class_images": self.class_images}
+        given = [{name: value} for name, value in protocol.items() if value]
+        return key_of(self.classes, self.sizes, [digest(array.tobytes()) for array in arrays], *ends, *given)
 
 
 def order_seed(spec: DatasetSpec, seed: int) -> int:
-    return 1993 + seed if spec.order_seed == "per_seed" else spec.order_seed
+    return DEFAULT_ORDER_SEED + seed if spec.order_seed == "per_seed" else spec.order_seed
 
 
 def stream_seeds(spec: DatasetSpec, seed: int) -> tuple[tuple[int, int | None], ...]:
-    """The seeds of each part's class order and shots. Runs for which these are the same have the same stream."""
-    return tuple((order_seed(part, seed), seed if part.shots else None) for part in spec.each_part() or [spec])
+    """The seeds of each part's class order and of its other draws. Runs with the same ones have the same stream."""
+    return tuple(
+        (order_seed(part, seed), seed if part.shots or part.label_noise or spec.pace else None)
+        for part in spec.each_part() or [spec]
+    )
 
 
 def make_stream(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -> Stream:
@@ -139,6 +162,9 @@ def make_stream(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: in
                 streams.append(make_stream(data, part, part.tasks[0] if part.tasks else None, seed))
         combine = _across_domains if spec.rules.by_domain else _across_datasets
         stream = combine(streams, [part.name for part in parts])
+        stream = _with_transforms_of(streams, stream, spec.rules.by_domain)
+    elif spec.rules.blurs:
+        stream = _blurred(_of_one(dataset, spec, 1, seed), spec, tasks or spec.tasks[0], seed)
     else:
         stream = _of_one(dataset, spec, tasks, seed)
     if tasks not in (None, len(stream.sizes)):
@@ -146,7 +172,9 @@ def make_stream(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: in
         raise InputError(
             f"{'the parts have' if parts else cause} {len(stream.sizes)} tasks, not {tasks}. Remove this key.", "tasks"
         )
-    return replace(stream, scenario=spec.rules)
+    if spec.online and not spec.rules.blurs:
+        stream = _arriving(stream, shuffled_tasks(stream.train, [task.train for task in stream.task_data], seed))
+    return replace(stream, scenario=spec.rules, online=spec.pace)
 
 
 def _of_one(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -> Stream:
@@ -155,7 +183,9 @@ def _of_one(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -
         raise InputError(f"{spec.name} has {total} classes, not {spec.classes}. Use at most {total}.", "classes")
     # Seed 0 chooses the classes, so that `per_seed` changes only their order.
     shuffled = first_classes(total, spec.classes, order_seed(spec, 0), order_seed(spec, seed))
-    order = (dataset.order or shuffled)[: spec.classes]
+    order = list(dataset.order or shuffled)[: spec.classes]
+    if spec.imbalance and spec.imbalance.order == "ordered" and not (spec.chooses_order or dataset.order):
+        order.sort()
     classes, sizes = tuple(dataset.classes[label] for label in order), _sizes(spec, len(order), tasks)
 
     def members(split: Split, per_class: int | None) -> list[np.ndarray]:
@@ -167,7 +197,73 @@ def _of_one(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -
         first = sizes[0] if spec.has_base_task else 0
         _refuse_too_few(classes[first:], train[first:], spec.shots)
         train[first:] = [draw_shots(dataset.train, own, spec.shots, seed) for own in train[first:]]
-    return _by_label(classes, sizes, [""] * len(sizes), _numbered(dataset.train, train), _numbered(dataset.test, test))
+    learned, class_images = _numbered(dataset.train, train), tuple[int, ...]()
+    if spec.imbalance or spec.label_noise:
+        kept: Members = dict(zip(order, train, strict=True))
+        if spec.imbalance:
+            kept = long_tail(kept, _largest_first(order, spec.imbalance), spec.imbalance.ratio)
+            class_images = tuple(len(kept[label]) for label in order)
+        if spec.label_noise:
+            kept = mislabel(kept, dataset, spec.label_noise, seed)
+        learned = replace(_numbered(dataset.train, [kept[label] for label in order]), stored_as=learned)
+    stream = _by_label(classes, sizes, [""] * len(sizes), learned, _numbered(dataset.test, test))
+    return replace(stream, class_images=class_images)
+
+
+def _largest_first(order: list[int], imbalance: Imbalance) -> list[int]:
+    """A long tail's labels. Sizes fall with the label, unless `shuffled` classes would then arrive by size."""
+    if imbalance.order == "ordered":
+        return order
+    if order != sorted(order):
+        return sorted(order)
+    return [order[place] for place in np.argsort(class_order(len(order), DEFAULT_ORDER_SEED))]
+
+
+def _with_transforms_of(parts: Sequence[Stream], joined: Stream, share_classes: bool) -> Stream:
+    """Carry over what long tails and wrong labels left on the parts."""
+    if any(part.train.stored_as for part in parts):
+        stored = join([part.train.stored_as or part.train for part in parts], [len(part.classes) for part in parts])
+        joined = replace(joined, train=replace(joined.train, stored_as=stored))
+    if not any(part.class_images for part in parts):
+        return joined
+    counts = [
+        (folded(name), int(count))
+        for part in parts
+        for name, count in zip(
+            part.classes, part.class_images or np.bincount(part.train.labels, minlength=len(part.classes)), strict=True
+        )
+    ]
+    if not share_classes:
+        return replace(joined, class_images=tuple(count for _, count in counts))
+    totals = Counter[str]()
+    for name, count in counts:
+        totals[name] += count
+    return replace(joined, class_images=tuple(totals[folded(name)] for name in joined.classes))
+
+
+def _blurred(stream: Stream, spec: DatasetSpec, tasks: int, seed: int) -> Stream:
+    """Spread a stream of one task over blurry ones. A test image belongs to the task in which its class arrives."""
+    arrivals = blurry_tasks(stream.train, len(stream.classes), tasks, spec, seed)
+    stream, trained = _arriving(stream, arrivals), _ranges(map(len, arrivals))
+    seen = np.maximum.accumulate(stream.train.labels)[[rows.stop - 1 for rows in trained]] + 1
+    test = stream.test.take(np.argsort(stream.test.labels, kind="stable"))
+    new = _ranges(np.diff(seen, prepend=0).tolist())
+    return replace(stream, task_data=tuple(map(TaskData, [""] * tasks, new, trained, _rows_of(test, new))), test=test)
+
+
+def _arriving(stream: Stream, arrivals: Sequence[np.ndarray]) -> Stream:
+    """The training images in this order, and the classes numbered by their first image."""
+    train = stream.train.take(np.concatenate(arrivals))
+    order = np.argsort(np.unique(train.labels, return_index=True)[1])
+    label_of, classes = np.argsort(order), tuple(stream.classes[label] for label in order)
+    return replace(
+        stream,
+        classes=classes,
+        train=replace(train, labels=label_of[train.labels], stored_as=stream.train.stored_as or stream.train),
+        test=replace(stream.test, labels=label_of[stream.test.labels]),
+        parts=tuple(classes[labels.start : labels.stop] for labels in _ranges(map(len, stream.parts))),
+        class_images=stream.class_images and tuple(stream.class_images[label] for label in order),
+    )
 
 
 def _sizes(spec: DatasetSpec, classes: int, tasks: int | None) -> tuple[int, ...]:
@@ -225,11 +321,12 @@ def _by_label(
 ) -> Stream:
     """The stream in which a task has all examples of its new classes, and no others."""
     new = _ranges(sizes)
+    return Stream(classes, tuple(map(TaskData, names, new, _rows_of(train, new), _rows_of(test, new))), train, test)
 
-    def positions(split: Split) -> list[range]:
-        return [range(*np.searchsorted(split.labels, [own.start, own.stop]).tolist()) for own in new]
 
-    return Stream(classes, tuple(map(TaskData, names, new, positions(train), positions(test))), train, test)
+def _rows_of(split: Split, tasks: Sequence[range]) -> list[range]:
+    """The positions of each task's labels in a split that is sorted by label."""
+    return [range(*np.searchsorted(split.labels, [labels.start, labels.stop]).tolist()) for labels in tasks]
 
 
 def _numbered(split: Split, members: Sequence[np.ndarray]) -> Split:
