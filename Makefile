@@ -19,17 +19,25 @@ test-local: .venv/installed-dev
 test-ray: .venv/installed-dev
 	$(BIN)/python -m pytest -m ray
 
-# Each part can be run alone, as in `make test-gpu-bf16`.
-test-gpu: test-gpu-fp32 test-gpu-bf16 test-gpu-fp16 test-gpu-ray test-gpu-speed
+# `make test-gpu PYTHON=python3` installs nothing and uses that Python's packages, for a machine without a network.
+ifeq ($(origin PYTHON),command line)
+GPU_PYTHON := $(PYTHON)
+else
+GPU_PYTHON := $(BIN)/python
+GPU_INSTALLED := .venv/installed-dev
+endif
 
-test-gpu-fp32 test-gpu-bf16 test-gpu-fp16: test-gpu-%: .venv/installed-dev
-	$(BIN)/python -m pytest -q -rs tests/gpu/test_contract.py -k $*
+# Each part can be run alone, as in `make test-gpu-bf16`. Only the last needs Ray and MLflow.
+test-gpu: test-gpu-fp32 test-gpu-bf16 test-gpu-fp16 test-gpu-speed test-gpu-ray
 
-test-gpu-ray: .venv/installed-dev
-	$(BIN)/python -m pytest -q -rs tests/gpu/test_sweep.py
+test-gpu-fp32 test-gpu-bf16 test-gpu-fp16: test-gpu-%: $(GPU_INSTALLED)
+	$(GPU_PYTHON) -m pytest -q -rs tests/gpu/test_contract.py -k $*
 
-test-gpu-speed: .venv/installed-dev
-	$(BIN)/python -m benchmarks.speed --gpu-only
+test-gpu-speed: $(GPU_INSTALLED)
+	$(GPU_PYTHON) -m benchmarks.speed --gpu-only
+
+test-gpu-ray: $(GPU_INSTALLED)
+	$(GPU_PYTHON) -m pytest -q -rs tests/gpu/test_sweep.py
 
 # Every dependency at its lower bound, in an environment of its own. The `transformers` extra would raise some.
 test-oldest:

@@ -8,7 +8,8 @@ FROM python:3.11-bookworm
 # The dependencies have a layer of their own, so a change to the code rebuilds and pushes little.
 WORKDIR /opt/raycl-source
 COPY pyproject.toml constraints.txt ./
-RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+RUN python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+print(*project['dependencies'], *project['optional-dependencies']['transformers'], sep='\n')" \
         > /tmp/requirements.txt \
     && pip install --no-cache-dir -c constraints.txt -r /tmp/requirements.txt \
     && useradd --create-home --uid 1000 raycl

@@ -22,6 +22,7 @@ available_node_types:
       InstanceType: r6i.xlarge      # 32 GB: each running Ray Train trainer keeps about 1 GB here
       ImageId: resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
       IamInstanceProfile: {Name: raycl-head}
+      InstanceInitiatedShutdownBehavior: terminate    # so that powering off deletes the disk too
       # Without a group of yours, Ray makes one that opens SSH to the world.
       SecurityGroupIds: [YOUR_GROUP]
       # The second hop lets MLflow's container use this node's role.
@@ -61,6 +62,11 @@ worker_setup_commands:
 # A job's driver inherits the environment of the head's `ray start`. MLFLOW_TRACKING_URI would go there too.
 head_start_ray_commands:
   - ray stop
+  # The head deletes itself after two hours without a job, a sweep or a terminal in use.
+  - >-
+    setsid --fork flock --nonblock ~/raycl-idle.lock bash ~/raycl-source/cluster/idle.sh 120
+    sudo poweroff
+    </dev/null >>~/raycl-idle.log 2>&1
   - >-
     ulimit -n 65536;
     RAYCL_OUTPUT=s3://YOUR_BUCKET/results

@@ -10,7 +10,7 @@ idle_timeout_minutes: 5
 provider:
   type: gcp
   project_id: YOUR_PROJECT
-  region: us-central1               # the disk type and the subnetwork below name the place too
+  region: us-central1               # the disk type, the subnetwork and `--zone` below name the place too
   availability_zone: us-central1-a
   cache_stopped_nodes: false
 auth:
@@ -74,6 +74,11 @@ worker_setup_commands:
 # A job's driver inherits the environment of the head's `ray start`. MLFLOW_TRACKING_URI would go there too.
 head_start_ray_commands:
   - ray stop
+  # The head deletes itself after two hours without a job, a sweep or a terminal in use.
+  - >-
+    setsid --fork flock --nonblock ~/raycl-idle.lock bash ~/raycl-source/cluster/idle.sh 120
+    bash -c 'gcloud compute instances delete "$(hostname --short)" --zone=us-central1-a --quiet || sudo poweroff'
+    </dev/null >>~/raycl-idle.log 2>&1
   - >-
     ulimit -n 65536;
     RAYCL_OUTPUT=gs://YOUR_BUCKET/results

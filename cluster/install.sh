@@ -14,7 +14,8 @@ curl --fail --silent --show-error --location --retry 5 https://astral.sh/uv/0.13
 uv=~/raycl-uv/uv
 
 "$uv" venv --managed-python --python 3.11 --allow-existing "$VIRTUAL_ENV"
-"$uv" pip install --compile-bytecode --constraints "$checkout/constraints.txt" --reinstall-package raycl "$checkout" "$@"
+"$uv" pip install --compile-bytecode --constraints "$checkout/constraints.txt" --reinstall-package raycl \
+  "${checkout}[transformers]" "$@"
 "$uv" pip freeze --exclude raycl >~/raycl-versions.txt
 
 # Ray runs its commands after ~/.bashrc. PyTorch brings its CUDA libraries, which the machine image's would hide.

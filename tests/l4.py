@@ -19,6 +19,6 @@ def too_large_for_an_l4(plan):
         whole = any(own.reads_images or own.needs.through_text for own in (run, run.stage) if own)
         share = resources.gpus if resources.gpus != "auto" else 1 if whole else SHARED_GPU
         estimate = gpu_bytes(run, resources.workers)
-        if share and (estimate is None or estimate > share * USABLE):
-            found[f"{run.method_name} on {run.inputs.weights.label}"] = estimate and round(estimate / GIB, 1)
+        if share and estimate > share * USABLE:
+            found[f"{run.method_name} on {run.inputs.weights.label}"] = round(estimate / GIB, 1)
     return found

@@ -10,6 +10,7 @@ Precision = Literal["fp32", "bf16", "fp16"]
 """Of the towers' arithmetic. Heads, losses and stored features are always in single precision."""
 
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos"]
+MAX_SIDE = 4096
 
 
 class Preprocess(StrictModel):
@@ -24,6 +25,13 @@ class Preprocess(StrictModel):
     interpolation: Interpolation | None = Field(None, description="Of the resize.")
     mean: tuple[float, float, float] | None = Field(None, description="Of red, green and blue, from 0 to 1.")
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = Field(None, description="Likewise.")
+
+    @field_validator("resize", "crop")
+    @classmethod
+    def _fits_in_memory(cls, size: int | tuple[int, int] | None) -> int | tuple[int, int] | None:
+        if size and max(size if isinstance(size, tuple) else [size]) > MAX_SIDE:
+            raise ValueError(f"a side has at most {MAX_SIDE:,} pixels, or a batch of images would not fit in memory.")
+        return size
 
     @field_validator("mean", "std", mode="before")
     @classmethod

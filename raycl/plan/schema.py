@@ -101,7 +101,9 @@ class Resources(StrictModel):
     micro_batch: PositiveInt | None = Field(
         None, description="The most images that a worker trains on at once. Larger batches are summed in parts."
     )
-    stall_minutes: PositiveFloat | None = Field(None, description="Retry a run that shows no progress for this long.")
+    stall_minutes: PositiveFloat | None = Field(
+        60, description="Retry a run that shows no progress for this long, and stop a sweep that gets no worker."
+    )
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:

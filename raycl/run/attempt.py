@@ -50,6 +50,8 @@ def describe_failure(error: BaseException) -> Failure:
     transient = isinstance(error, _TRANSIENT)
     if isinstance(error, _EXPLAINED):
         return Failure(message=first_line, traceback=trace, transient=transient, diverged=isinstance(error, Diverged))
+    if isinstance(error, MemoryError):  # which has no message
+        first_line = f"{first_line or 'this machine ran out of memory'}. Lower the method's sizes or its batch_size."
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(Path(frame.filename))]
     return (OutOfGpuMemory if isinstance(error, torch.OutOfMemoryError) else Raised)(
         message=f"{type(error).__name__}: {first_line}",

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 import torch
@@ -65,4 +65,5 @@ def code_version() -> str:
     if (package.parent / ".git").exists() and shutil.which("git"):
         command = ["git", "-C", str(package), "rev-parse", "--short", "HEAD"]
         commit = subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-    return f"{version('raycl')}+{source}" + (f" (commit {commit})" if commit else "")
+    release = next((each.version for each in distributions(name="raycl")), "uninstalled")  # as in `make test-gpu`
+    return f"{release}+{source}" + (f" (commit {commit})" if commit else "")

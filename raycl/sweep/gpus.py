@@ -24,6 +24,13 @@ def cuda_problem() -> str | None:
     return None
 
 
+def probe_gpu() -> tuple[str | None, int | None]:
+    """Why this process cannot use its GPU, or else the bytes of that GPU's memory."""
+    if (problem := cuda_problem()) or os.environ.get("RAYCL_DEVICE") == "cpu":
+        return problem, None
+    return None, torch.cuda.get_device_properties(torch.cuda.current_device()).total_memory
+
+
 def without_gpus(nodes: Sequence[Nodes], file: SweepFile, problem: str, note: Callable[[str], None]) -> list[Nodes]:
     """Go on with the CPUs of a single machine. Refuse if GPUs were asked for, or if a cluster's are being paid for."""
     cause = f"PyTorch cannot use the GPU: {problem}. {REMEDY}"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+import psutil
 import torch
 
 from raycl.errors import DownloadFailed, InputError, Stalled
@@ -17,19 +18,22 @@ from raycl.run.machine import Machine
 from raycl.store.runs import Failure
 from raycl.sweep.capacity import Capacity, Demand, Nodes
 from raycl.sweep.coordinator import Coordinator
-from raycl.sweep.gpus import cuda_problem, without_gpus
+from raycl.sweep.gpus import probe_gpu, without_gpus
 from raycl.sweep.jobs import EncodeJob, Job, RunJob
+from raycl.sweep.memory import refuse_oversized
 from raycl.sweep.schedule import Schedule
 
 Debugger = Callable[[Exception], None]
 
 
 def demand_here(schedule: Schedule, note: Callable[[str], None]) -> Demand:
-    """What each job gets: one GPU with all cores, or the cores that `resources.cpus` gives."""
+    """Each job gets one GPU with all cores, or the cores of `resources.cpus`. Runs that cannot fit are refused."""
     file = schedule.plan.file
     here = Nodes(min(torch.get_num_threads(), os.cpu_count() or 1), min(torch.cuda.device_count(), 1), 1)
-    if here.gpus and file.resources.gpus != 0 and (problem := cuda_problem()):
+    problem, gpu_bytes = probe_gpu() if here.gpus and file.resources.gpus != 0 else (None, None)
+    if problem:
         [here] = without_gpus([here], file, problem, note)
+    refuse_oversized(schedule, gpu_bytes or psutil.virtual_memory().total, "the GPU" if gpu_bytes else "this machine")
     alone = file.resources.model_copy(update={"workers": 1})
     capacity = Capacity([here], file.model_copy(update={"resources": alone}), parallel=1)
     demand = capacity.demand(schedule.unfinished[0].run)

@@ -5,10 +5,17 @@ import pytest
 import torch
 
 import raycl
-from tests.on_ray.harness import site
 from tests.support import plan_of, sweep_values, write_sweep
 
 METHODS = ["zero_shot", {"name": "clap", "params": {"epochs": 2}}, {"name": "tsa_mop", "params": {"epochs": 1}}]
+
+
+def site():
+    for package in ("ray", "mlflow"):
+        pytest.importorskip(package)
+    from tests.on_ray import harness
+
+    return harness.site()
 
 
 def steps_of(output, **keys):

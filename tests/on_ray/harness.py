@@ -75,6 +75,18 @@ class Site:
                     found.append(process)
         return found
 
+    def listeners(self):
+        """The address of every listening TCP socket and unconnected UDP socket, with the name of its process."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                found += [
+                    (each.laddr.ip, process.name())
+                    for each in process.net_connections()
+                    if each.laddr and not each.raddr
+                ]
+        return found
+
     def start(self, *command, log="log", **options):
         with (self.folder / f"{log}.txt").open("w") as file:
             return subprocess.Popen(

@@ -31,6 +31,12 @@ ROOT = Path(__file__).parents[2]
 CLUSTER = ROOT / "cluster"
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 DEPENDENCIES = {need.name: need.specifier for need in map(Requirement, PYPROJECT["project"]["dependencies"])}
+ALLOCATION = {
+    "SLURM_JOB_ID": "7",
+    "SLURM_JOB_NODELIST": "gpu[01-02]",
+    "SLURM_CPUS_ON_NODE": "32",
+    "SLURM_GPUS_ON_NODE": "4",
+}
 CLOUDS = pytest.mark.parametrize("cloud", ["aws", "gcp"])
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
@@ -61,6 +67,11 @@ def shell(tmp_path):
         return result, [json.loads(line) for line in log.read_text().splitlines()]
 
     return run
+
+
+def stand_in(file, script):
+    file.write_text(f"#!/bin/bash\n{script}\n")
+    file.chmod(0o755)
 
 
 def lint(program, *arguments):
@@ -298,19 +309,59 @@ def test_slurm_starts_ray_on_each_node_and_passes_the_sweep_on_unchanged(shell):
     from ray.scripts.symmetric_run import symmetric_run
 
     sweep = ["my sweeps/a.yaml", "seeds=[0, 1]", "--dry-run"]
-    allocation = {"JOB_ID": "7", "JOB_NODELIST": "gpu[01-02]", "CPUS_ON_NODE": "32", "GPUS_ON_NODE": "4"}
-    result, calls = shell(CLUSTER / "slurm.sh", *sweep, **{f"SLURM_{name}": each for name, each in allocation.items()})
-    assert result.returncode == 0, result.stderr
+    result, calls = shell(CLUSTER / "slurm.sh", *sweep, **ALLOCATION)
     command, environment = calls[-1]["command"], calls[-1]["environment"]
     assert command[:5] == ["srun", "--ntasks=2", "--cpus-per-task=32", "ray", "symmetric-run"]
     separator = command.index("--")
-    assert command[separator + 1 :] == ["env", "RAY_ADDRESS=gpu01:6379", "python", "-m", "raycl.sweep", *sweep]
+    assert command[separator + 5 :] == ["env", "RAY_ADDRESS=gpu01:6379", "python", "-m", "raycl.sweep", *sweep]
     options = symmetric_run.make_context("symmetric-run", command[5:separator]).params
     assert (options["address"], options["min_nodes"]) == ("gpu01:6379", 2)
     assert start_options(options["ray_args_and_entrypoint"]).items() >= {("num_cpus", 32), ("num_gpus", 4)}
     assert (environment["RAY_AUTH_MODE"], environment["RAY_AUTH_TOKEN"]) == ("token", "a-token")
     assert environment["RAY_py_gcs_connect_timeout_s"] == environment["RAY_SYMMETRIC_RUN_CLUSTER_WAIT_TIMEOUT"]
     assert "a-token" not in result.stdout + result.stderr + " ".join(command)
+
+
+@pytest.mark.parametrize(("ray_starts", "sweep_status", "status"), [(True, 0, 0), (True, 2, 2), (False, 0, 1)])
+def test_a_slurm_job_succeeds_only_if_its_sweep_did(shell, tmp_path, ray_starts, sweep_status, status):
+    run_entrypoint = 'while [[ $1 != -- ]]; do shift; done; "${@:2}"' if ray_starts else "true"
+    stand_in(tmp_path / "srun", 'while [[ $1 == --* ]]; do shift; done; "$@"')
+    stand_in(tmp_path / "ray", f'[[ $1 == symmetric-run ]] || exit 0; echo "$RAY_TMPDIR"; {run_entrypoint}')
+    stand_in(tmp_path / "python", f"exit {sweep_status}")
+    result, _ = shell(CLUSTER / "slurm.sh", "sweeps/clap.yaml", **ALLOCATION)
+    scratch = Path(result.stdout.strip())
+    assert (scratch.name[:4], scratch.stat().st_mode & 0o777) == ("ray-", 0o700)
+    shutil.rmtree(scratch)
+    assert (result.returncode, "Ray failed to start" in result.stderr) == (status, not ray_starts)
+
+
+@pytest.mark.parametrize(("cloud", "ending"), [("aws", "sudo poweroff"), ("gcp", "gcloud compute instances delete")])
+def test_a_head_ends_itself_after_two_hours_in_a_row_without_work(cloud, ending, shell, tmp_path):
+    (tmp_path / "raycl-source").symlink_to(ROOT)
+    stand_in(tmp_path / "setsid", 'shift; "$@"')
+    stand_in(tmp_path / "sleep", "echo >>~/minutes")
+    stand_in(tmp_path / "pgrep", "mapfile past <~/minutes; ((${#past[@]} == 3))")
+    stand_in(tmp_path / "find", "mapfile past <~/minutes; ((${#past[@]} != 5)) || echo /dev/pts/0")
+    for program in ("sudo", "gcloud"):
+        stand_in(tmp_path / program, f'echo {program} "$@"')
+    config = launcher(cloud)
+    assert shell("-c", config["head_start_ray_commands"][-2])[0].returncode == 0
+    assert (tmp_path / "minutes").read_text().count("\n") == 5 + 120
+    assert (said := (tmp_path / "raycl-idle.log").read_text()).startswith(ending)
+    if cloud == "gcp":
+        assert f"--zone={config['provider']['availability_zone']} " in said
+    else:
+        assert node_configs(cloud)["head"]["InstanceInitiatedShutdownBehavior"] == "terminate"
+
+
+def test_nodes_and_the_image_can_load_transformers_models(shell, tmp_path):
+    (tmp_path / "raycl-uv").mkdir()
+    stand_in(tmp_path / "curl", "true")
+    stand_in(tmp_path / "raycl-uv/uv", 'echo "$@"')
+    assert f"{ROOT.resolve()}[transformers]" in shell(CLUSTER / "install.sh")[0].stdout
+    [code] = re.findall(r'RUN python -c "(.*?)"', (CLUSTER / "Dockerfile").read_text().replace("\\\n", ""))
+    listed = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=ROOT, text=True).splitlines()
+    assert {Requirement(line).name for line in listed} == {*DEPENDENCIES, "transformers"}
 
 
 def test_slurm_script_starts_nothing_outside_an_allocation(shell):

@@ -36,7 +36,8 @@ def test_workers_divide_the_batch_and_a_method_that_needs_values_has_no_estimate
     (file := tmp_path / "mine.py").write_text(
         "import raycl\nclass Mine(raycl.Method, name='mine'):\n    def grow(self): self.text_features().numpy()"
     )
-    assert gpu_bytes(run_of(tmp_path, "mine", backbone=VIT_B, plugins=[str(file)])) is None
+    with pytest.raises(footprint.NoEstimate, match=r"mine\.py, line 3, raised TypeError"):
+        gpu_bytes(run_of(tmp_path, "mine", backbone=VIT_B, plugins=[str(file)]))
 
 
 def test_a_sweep_is_held_against_the_gpu(tmp_path):

@@ -1,13 +1,17 @@
 """What the user reads of Ray's errors and output. No cluster is started."""
 
 import io
+import os
 
 import pytest
 from ray import exceptions
 
+from raycl.errors import InputError
+from raycl.plan.schema import SweepFile
 from raycl.run.failures import NotStarted
-from raycl.sweep.on_ray.cluster import _Relay
+from raycl.sweep.on_ray.cluster import _Relay, connected, wait_limit
 from raycl.sweep.on_ray.ticket import failure_behind
+from tests.support import sweep_values
 
 
 @pytest.mark.parametrize(
@@ -40,3 +44,24 @@ def test_rays_printed_errors_become_one_sentence_and_other_text_passes():
     print("\x1b[33m(raylet)\x1b[0m The node has been marked dead. Its log:\n" + "a line\n" * 50, file=relay)
     print("mine", file=relay)
     assert (notes, stream.getvalue()) == (["Ray: The node has been marked dead"], "mine\n")
+
+
+def test_waiting_and_hanging_have_a_limit_unless_it_is_lifted():
+    def file(**resources):
+        return SweepFile.parse(sweep_values("out", resources=resources))
+
+    assert file().resources.stall_minutes == 60
+    limits = [wait_limit(each) for each in (file(), file(stall_minutes=1), file(stall_minutes=None))]
+    assert limits == [60 * 60, 20 * 60, None]
+
+
+def test_no_ray_is_started_that_would_listen_on_the_network(monkeypatch):
+    def find_no_cluster(address, **options):
+        assert address == "auto"  # which only connects
+        raise ConnectionError
+
+    monkeypatch.setattr(os, "environ", {"RAY_AUTH_TOKEN": "a-token"})
+    monkeypatch.setattr("ray.util.get_node_ip_address", lambda: "192.0.2.7")
+    monkeypatch.setattr("ray.init", find_no_cluster)
+    with pytest.raises(InputError, match="imported Ray before the sweep did"), connected(print):
+        pass

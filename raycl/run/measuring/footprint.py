@@ -5,9 +5,11 @@ and the tensors that autograd keeps for the backward pass are added up.
 """
 
 import math
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -31,31 +33,42 @@ from raycl.store.keys import key_of
 
 META = torch.device("meta")
 CONTEXT_BYTES = 2**29
-"""For CUDA itself and its libraries' workspaces."""
+"""The bytes of CUDA itself and its libraries' workspaces."""
 SLACK = 1.1
-"""For the gaps in torch's allocator."""
+"""A factor for the gaps in torch's allocator."""
 HALF_SHARE = 0.6
-"""Of the activations' size in bf16 or fp16. The inputs of a Transformer's norms stay in single precision."""
+"""The share of the activations' size left in bf16 or fp16, where the inputs of norms stay in single precision."""
 LIVE_AT_ONCE = 4
 """How many tensors of the largest size a pass is taken to hold, beside those that autograd keeps."""
+_NOT_THE_CAUSE = (__file__, str(Path(torch.__file__).parent))
 
-_estimates: dict[str, int | None] = {}
+
+class NoEstimate(Exception):
+    """The method could not be built or called on tensors without values. The message gives the error and its place."""
 
 
-def gpu_bytes(run: Run, workers: int = 1) -> int | None:
-    """One worker's peak, in this run or its first stage. None for a method that needs real values to get that far."""
+_estimates: dict[str, int] = {}
+
+
+def gpu_bytes(run: Run, workers: int = 1) -> int:
+    """One worker's peak, in this run or its first stage. Raises NoEstimate."""
     inputs = run.inputs
     shape = (inputs.weights.identity, inputs.weights.width, inputs.precision, inputs.stream.sizes, run.micro_batch)
     key = key_of(run.method_name, run.spec.source, run.values, shape, workers)
     if key not in _estimates:
         try:
             _estimates[key] = _model_bytes(run, workers)
-        except Exception:  # a user's method may read values in any way
-            _estimates[key] = None
-    own = _estimates[key]
-    peaks = [None if own is None else round(CONTEXT_BYTES + SLACK * (own + _feature_bytes(run)))]
-    peaks += [gpu_bytes(run.stage, workers)] if run.stage else []
-    return None if None in peaks else max(filter(None, peaks))
+        except Exception as error:  # missing values surface as any kind of error, as does a bug in the method
+            raise NoEstimate(_cause(error)) from error
+    peak = round(CONTEXT_BYTES + SLACK * (_estimates[key] + _feature_bytes(run)))
+    return max(peak, gpu_bytes(run.stage, workers)) if run.stage else peak
+
+
+def _cause(error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    *_, frame = (each for each in frames if each is frames[0] or not each.filename.startswith(_NOT_THE_CAUSE))
+    message = str(error).strip().partition("\n")[0]
+    return f"on tensors without values, {frame.filename}, line {frame.lineno}, raised {type(error).__name__}: {message}"
 
 
 def _feature_bytes(run: Run) -> int:
@@ -73,9 +86,9 @@ def _model_bytes(run: Run, workers: int) -> int:
         states: list[int] = []
         with META:
             method = build_for(run, backbone)
-            for own in filter(None, (concepts[:old], concepts[old:])):
+            for task_concepts in filter(None, (concepts[:old], concepts[old:])):
                 for part in filter(None, (method.stage, method)):
-                    part.add_task(own)
+                    part.add_task(task_concepts)
                 states.append(_bytes([*method.parameters(), *method.buffers()]))
         state = states[0] + (states[-1] - states[0]) * (len(sizes) - 1)
         training = _Training()
@@ -106,8 +119,10 @@ def _first_update(method: Method, micro_batch: int | None, workers: int, on_imag
     class Measured(Task):
         def fit(self, data: Any, loss: Loss, optimizer: Optimizer, **options: Any) -> None:
             share, augment = math.ceil(options["batch_size"] / workers), options.get("augment", PLAIN)
-            own = (data(torch.Generator()) if callable(data) else data).pool
-            activations = _kept_for_backward(loss, own, min(share, micro_batch or share), augment, classes.stop, held)
+            task_pool = (data(torch.Generator()) if callable(data) else data).pool
+            activations = _kept_for_backward(
+                loss, task_pool, min(share, micro_batch or share), augment, classes.stop, held
+            )
             trained = _bytes(parameter for group in optimizer.param_groups for parameter in group["params"])
             moments = bool(optimizer.defaults["momentum"]) if isinstance(optimizer, SGD) else 2
             images = 2 * share * 4 * 3 * math.prod(backbone.image_size) if on_images else 0
@@ -145,7 +160,7 @@ def _kept_for_backward(loss: Loss, pool: Pool, size: int, augment: Augmentation,
 
 @cache
 def _encoding_bytes(backbone: Backbone) -> int:
-    """Of a batch of images that passes the tower without gradients."""
+    """The bytes of a batch of images that passes the tower without gradients."""
     with _WithoutValues() as mode, torch.no_grad():
         backbone.encode_images(torch.empty(IMAGE_BATCH, 3, *backbone.image_size, device=META))
     return LIVE_AT_ONCE * mode.largest
@@ -171,7 +186,7 @@ def _skeleton(weights: BackboneInfo) -> Backbone:
 
 class _BlankImages(ImageLoader):
     def batches(self, draws: Sequence[Sequence[Draw]], crop: Crop | None = None) -> Iterator[Tensor]:
-        return (torch.empty(len(own), 3, *self.backbone.image_size, device=META) for own in draws)
+        return (torch.empty(len(batch), 3, *self.backbone.image_size, device=META) for batch in draws)
 
 
 def _no_image(row: int) -> Any:

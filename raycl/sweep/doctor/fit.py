@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from raycl.errors import InputError, some
+from raycl.errors import InputError
 from raycl.plan.plan import Plan
+from raycl.run.measuring.footprint import NoEstimate
 from raycl.sweep.capacity import Capacity, Nodes, most_at_once
 from raycl.sweep.doctor.findings import Finding
 from raycl.sweep.memory import GIB, gpu_memory
@@ -20,10 +21,12 @@ def fit_of(plan: Plan, nodes: list[Nodes], gpu_bytes: int | None) -> Iterator[Fi
         yield Finding("failed", "resources", str(error))
         return
     yield Finding("ok", "resources", "the cluster can give each run what it asks for")
-    estimates = {each: gpu_memory(each) for each in plan.experiments}
-    sizes = {each: size for each, size in estimates.items() if size is not None}
-    if unknown := [each.title for each in estimates if each not in sizes]:
-        yield Finding("skipped", "GPU memory", f"it cannot be estimated for {some(unknown, 3)}")
+    sizes = {}
+    for each in plan.experiments:
+        try:
+            sizes[each] = gpu_memory(each)
+        except NoEstimate as cause:
+            yield Finding("skipped", "GPU memory", f"it cannot be estimated for {each.title}: {cause}")
     if not sizes:
         return
     largest = max(sizes, key=sizes.__getitem__)

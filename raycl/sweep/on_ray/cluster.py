@@ -18,18 +18,25 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raycl.backbone.weights import local_paths
 from raycl.errors import InputError, redact
+from raycl.plan.schema import SweepFile
 from raycl.run.spec import Run
 from raycl.store.output import Output
 from raycl.sweep.capacity import Capacity, Demand, Nodes, most_at_once
 from raycl.sweep.coordinator import Coordinator, Observer
-from raycl.sweep.gpus import cuda_problem, without_gpus
+from raycl.sweep.gpus import probe_gpu, without_gpus
 from raycl.sweep.jobs import Encoding
+from raycl.sweep.memory import refuse_oversized
+from raycl.sweep.on_ray import CLUSTERS_VARIABLE, LOOPBACK
 from raycl.sweep.on_ray.autoscaler import EXAMPLE, VARIABLE, stated_nodes
 from raycl.sweep.on_ray.reaper import reaping
 
 FIRST_WORKER_MINUTES = 20
 ASSUMED_WORKERS = 4
-"""The size of an autoscaling cluster that does not state its own."""
+"""The size of an autoscaling cluster that does not state its size."""
+IMPORTED_EARLIER = (
+    "this program imported Ray before the sweep did, so a Ray started now would listen on the network. "
+    f"Set {CLUSTERS_VARIABLE}=0 before that import, or call ray.init() yourself."
+)
 
 
 @contextmanager
@@ -38,6 +45,7 @@ def connected(note: Callable[[str], None]) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
+    address = os.environ.get("RAY_ADDRESS", "")
     tokens = {"RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ)
     if not tokens and not Path("~/.ray/auth_token").expanduser().exists():
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)  # or Ray would make one, and print a line of its log
@@ -48,8 +56,13 @@ def connected(note: Callable[[str], None]) -> Iterator[None]:
     with redirect_stdout(_Relay(sys.stdout, note)), ExitStack() as after_shutdown:
         try:
             try:
-                ray.init(log_to_driver=False, configure_logging=False, include_dashboard=False)
+                # Ray may start a node here only if that node would listen on loopback alone.
+                may_start = address not in ("", "local") or ray.util.get_node_ip_address() in LOOPBACK
+                where = None if may_start else "auto"
+                ray.init(where, log_to_driver=False, configure_logging=False, include_dashboard=False)
             except ConnectionError as error:
+                if not may_start:
+                    raise InputError(IMPORTED_EARLIER) from None
                 raise InputError(
                     f"cannot reach Ray: {redact(str(error))} Unset RAY_ADDRESS to run on this machine."
                 ) from None
@@ -57,7 +70,7 @@ def connected(note: Callable[[str], None]) -> Iterator[None]:
                 raise OSError(f"Ray did not start or connect: {redact(str(error))}") from error
             after_shutdown.enter_context(reaping(set(psutil.Process().children(recursive=True)) - earlier))
             if callable(on_terminate):
-                signal.signal(signal.SIGTERM, on_terminate)  # Ray installs its own
+                signal.signal(signal.SIGTERM, on_terminate)  # undo the handler that Ray installs
             yield
         finally:
             ray.shutdown()
@@ -73,16 +86,47 @@ def prepare(coordinator: Coordinator) -> Capacity:
     demands = [capacity.demand(run) for run in runs]
     for source in schedule.studies:
         capacity.demand(source.run(source.defaults, file.search.seed, "validation"))
+    gpu_bytes = None
     if capacity.on_gpu:
         coordinator.phase("Waiting for a GPU, to check that PyTorch can use it")
-        if problem := ray.get(ray.remote(cuda_problem).options(num_cpus=0, num_gpus=demands[0].gpus).remote()):
+        probe = ray.remote(probe_gpu).options(num_cpus=0, num_gpus=demands[0].gpus).remote()
+        [(problem, gpu_bytes)] = _answers([probe], wait_limit(file))
+        if problem:
             capacity = Capacity(without_gpus(nodes, file, problem, coordinator.note), file, parallel)
             demands = [capacity.demand(run) for run in runs]
     schedule.add_encoding(capacity.on_gpu)
     if sum(kind.count for kind in nodes) > 1:
         coordinator.phase("Waiting for a worker, to check that it sees the data and the output")
-        _check_paths(plan.output, runs, [job.encoding for job in schedule.encoding], demands[0])
+        _check_paths(plan.output, runs, [job.encoding for job in schedule.encoding], demands[0], wait_limit(file))
+    if gpu_bytes:
+        refuse_oversized(schedule, gpu_bytes, "a GPU", file.resources.workers)
+    elif sizes := [node["Resources"]["memory"] for node in alive() if node["Resources"].get("CPU")]:
+        refuse_oversized(schedule, max(sizes), "the largest node", file.resources.workers)
     return capacity
+
+
+def wait_limit(file: SweepFile) -> float | None:
+    """Seconds that a sweep waits while none of its jobs has a worker. A waiting cluster's head costs money too."""
+    minutes = file.resources.stall_minutes
+    return 60 * max(minutes, FIRST_WORKER_MINUTES) if minutes else None
+
+
+class NoWorker(TimeoutError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(
+            f"No worker came in {seconds / 60:g} minutes. See `ray status`: the cluster may be busy, or may get no "
+            "node (quota, spot capacity). Submit the same command again; to wait longer, raise resources.stall_minutes."
+        )
+
+
+def _answers(tasks: list[ray.ObjectRef], seconds: float | None) -> list[Any]:
+    try:
+        return ray.get(tasks, timeout=seconds)
+    except ray.exceptions.GetTimeoutError:
+        assert seconds
+        for task in tasks:
+            ray.cancel(task)  # or an autoscaler would go on asking for a node
+        raise NoWorker(seconds) from None
 
 
 def node_kinds(observer: Observer | Coordinator) -> list[Nodes]:
@@ -112,7 +156,9 @@ def _present() -> list[Nodes]:
     return [Nodes(node["Resources"].get("CPU", 0), node["Resources"].get("GPU", 0), 1) for node in alive()]
 
 
-def _check_paths(output: Output, runs: Sequence[Run], encodings: Sequence[Encoding], demand: Demand) -> None:
+def _check_paths(
+    output: Output, runs: Sequence[Run], encodings: Sequence[Encoding], demand: Demand, seconds: float | None
+) -> None:
     """Refuse paths that one of the nodes cannot see."""
     keys = {path: "datasets" for encoding in encodings for path in encoding.shards[0].images.source.paths()}
     for run in runs:
@@ -135,7 +181,7 @@ def _check_paths(output: Output, runs: Sequence[Run], encodings: Sequence[Encodi
     try:
         # The last task makes an autoscaler start a worker if there is none yet. The sweep is about to need it.
         tasks = [look.options(num_cpus=0, scheduling_strategy=strategy).remote() for strategy in pinned]
-        answers = ray.get([*tasks, look.options(num_cpus=demand.cpus, num_gpus=demand.gpus).remote()])
+        answers = _answers([*tasks, look.options(num_cpus=demand.cpus, num_gpus=demand.gpus).remote()], seconds)
     finally:
         if output.root.path:
             output.root.delete(token)

@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 import uuid
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -60,7 +61,7 @@ class StandingTrainer:
         except Exception as error:
             causes = list(getattr(error, "worker_failures", {}).values()) or [error]
             failures = [cause.args[0] if isinstance(cause, _Failed) else failure_behind(cause) for cause in causes]
-            # A worker's own error comes before those of the peers that lost it.
+            # Report the error of the worker that failed, and not those of the peers that lost it.
             ray.get(self._board.post.remote(self._name, min(failures, key=lambda failure: failure.transient)))
 
 
@@ -68,16 +69,19 @@ def torch_trainer(loop: Any, config: dict[str, Any], demand: Demand, name: str, 
     for variable, value in TRAIN_SETTINGS.items():
         os.environ.setdefault(variable, value)
     from ray.train import RunConfig, ScalingConfig
-    from ray.train.torch import TorchConfig, TorchTrainer
+    from ray.train.torch import TorchTrainer
+
+    from raycl.sweep.on_ray.process_group import grouped
 
     nccl = demand.gpus and demand.workers > 1 and os.environ.get("RAYCL_DEVICE") != "cpu"
+    loop, torch_config = grouped(loop, demand.workers, "nccl" if nccl else "gloo", Path(scratch))
     return TorchTrainer(
         loop,
         train_loop_config=config,
         scaling_config=ScalingConfig(
             num_workers=demand.workers, use_gpu=demand.gpus > 0, resources_per_worker=demand.resources
         ),
-        torch_config=TorchConfig(backend="nccl" if nccl else "gloo"),
+        torch_config=torch_config,
         run_config=RunConfig(name=name, storage_path=scratch),
     )
 

@@ -25,6 +25,7 @@ from raycl.sweep.capacity import Capacity, Demand
 from raycl.sweep.coordinator import Coordinator
 from raycl.sweep.jobs import EncodeJob, Job, RunJob
 from raycl.sweep.on_ray.board import start_board
+from raycl.sweep.on_ray.cluster import NoWorker, wait_limit
 from raycl.sweep.on_ray.slot import Slot
 from raycl.sweep.on_ray.ticket import Ticket, failure_behind, pack
 
@@ -70,6 +71,7 @@ class Dispatcher(Searcher):
         self._to_start: deque[_Trial] = deque()
         self._open: dict[str, _Trial] = {}
         self._shared: dict[object, ray.ObjectRef] = {}
+        self._wait_limit, self._last_worked = wait_limit(coordinator.schedule.plan.file), time.monotonic()
         [node] = [node for node in ray.nodes() if node["NodeID"] == ray.get_runtime_context().get_node_id()]
         # A slot that only keeps a trainer takes no CPU. If it did, two of them on two CPUs would deadlock.
         self._beside_driver = {f"node:{node['NodeManagerAddress']}": 0.001}
@@ -96,7 +98,7 @@ class Dispatcher(Searcher):
         trial = self._open[trial_id]
         self._finish(trial, failure)
         spoiled = trial.stalled or isinstance(failure, Raised | NotStarted)
-        if spoiled and trial.demand.executor == "trial":  # a trainer has already stopped its own workers
+        if spoiled and trial.demand.executor == "trial":  # a trainer has already stopped its workers
             self._close(trial_id, keep_actor=False)
 
     def closed(self, trial_id: str, error: str | None = None) -> None:
@@ -111,6 +113,10 @@ class Dispatcher(Searcher):
             return
         busy = {name: trial.job for name, trial in self._open.items() if trial.state == "busy" and trial.job}
         quiet = ray.get(self._board.quiet.remote(set(busy)))
+        if quiet:  # some job is on a worker
+            self._last_worked = time.monotonic()
+        elif self._wait_limit and time.monotonic() - self._last_worked > self._wait_limit:
+            raise NoWorker(self._wait_limit)
         overdue = self._coordinator.poll({busy[name]: seconds for name, seconds in quiet.items()})
         for name, job in busy.items():
             if job in overdue and not self._open[name].stalled:
@@ -178,6 +184,7 @@ class Dispatcher(Searcher):
 
     def _finish(self, trial: _Trial, failure: Failure | None) -> None:
         assert trial.job
+        self._last_worked = time.monotonic()
         if trial.stalled:
             failure = Failure(message=str(Stalled()), transient=True)
         self._coordinator.finish(trial.job, failure, shared_gpu=0 < trial.demand.gpus < 1)
@@ -187,7 +194,7 @@ class Dispatcher(Searcher):
         work: object
         shared: object
         if isinstance(job, RunJob):
-            work, shared = replace(job.run), job.run.inputs  # the copy has no cached key: the worker derives its own
+            work, shared = replace(job.run), job.run.inputs  # a copy has no cached key, so the worker computes it
         else:
             assert isinstance(job, EncodeJob)
             work, shared = job.encoding, job.encoding.shards[0].images.source
