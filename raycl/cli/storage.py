@@ -14,7 +14,7 @@ from raycl.store.cleaning import Item, Stock
 from raycl.store.folder import Folder
 from raycl.store.output import Output, default_output
 from raycl.store.packing import pack_sweep
-from raycl.store.sweeps import FILE
+from raycl.store.sweeps import FILE, output_of
 
 
 def clean(
@@ -26,8 +26,10 @@ def clean(
     """List the sweeps with their sizes, and the stored work that none refers to. Only --yes removes anything."""
     with explained():
         root = Folder.at(output or default_output())
-        if FILE in root.files():
-            raise InputError(f"{root} is one sweep's folder, and sweeps share their store. Give {root.parent}.")
+        if FILE in root.files() and "store" not in root.folders():
+            raise InputError(
+                f"{root} is one sweep's folder, and sweeps share their store. Give {output_of(root).root}."
+            )
         stock = Stock(Output(root))
         _print_stock(stock)
         if not (unused := [*stock.unused, *stock.strays]):

@@ -12,20 +12,24 @@ from raycl.report.tables.contents import MAIN, all_tables
 from raycl.report.tables.published import verdicts
 from raycl.store.folder import Folder
 from raycl.store.output import Output
-from raycl.store.sweeps import SweepRecord
+from raycl.store.sweeps import FILE, SweepRecord
 
 IF_STORED = {"classes": classes_frame, "confusion": confusion_frame, "predictions": predictions_frame}
 
 
 def write_report(output: Output, record: SweepRecord) -> None:
-    write_results(load_results(output, record), output.sweep(record.name))
+    _write(load_results(output, record), ReportFolder(output.sweep(record.name)), None, False, False)
 
 
 def write_results(
     results: StoredSweep, folder: Folder, baseline: str | None = None, cost: bool = False, brief: bool = False
 ) -> None:
+    """In any folder but a sweep's, it raises an InputError before it would overwrite a file of the user's."""
+    _write(results, ReportFolder(folder, shared=FILE not in folder.files()), baseline, cost, brief)
+
+
+def _write(results: StoredSweep, report: ReportFolder, baseline: str | None, cost: bool, brief: bool) -> None:
     """The CSV files come first, so that an error in a table or plot cannot lose them."""
-    report = ReportFolder(folder)
     for name, frame_of in (FRAMES | IF_STORED).items():
         if len(frame := frame_of(results)) or name in FRAMES:
             report.write(f"{name}.csv", to_csv(frame).encode())

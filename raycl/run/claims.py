@@ -14,8 +14,8 @@ from raycl.store.output import Output
 
 @contextmanager
 def claiming(output: Output, sweep: str, runs: Iterable[Run]) -> Iterator[None]:
-    """`runs` has one of each family."""
-    specs = [own.spec.model_dump() for run in runs for own in (run, run.stage) if own]
+    """Keep `raycl clean` away from the families of `runs`, which has a run of each."""
+    specs = [claimed.spec.model_dump() for run in runs for claimed in (run, run.stage) if claimed]
     families, encoders = (sorted(set(map(key, specs))) for key in (family, encoder_of))
     name, claim = (
         f"{uuid.uuid4().hex}.json",
@@ -27,6 +27,6 @@ def claiming(output: Output, sweep: str, runs: Iterable[Run]) -> Iterator[None]:
     finally:
         with suppress(StorageError, OSError):
             claim.model_copy(update={"ended": True}).save(output.claims, name)
-            for own, other in read_claims(output).items():
+            for file, other in read_claims(output).items():
                 if other.sweep == sweep and not other.stands(output):
-                    output.claims.delete(own)
+                    output.claims.delete(file)

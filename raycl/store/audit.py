@@ -6,7 +6,7 @@ from raycl.errors import Damaged
 from raycl.store.runs import SUSPECT, Blob, Keep, Retention, RunFolder, Step, surplus
 
 READ_ON_DISK, READ_IN_BUCKET = 64 << 20, 1 << 20
-"""Bytes. A run whose files are no larger, in all, is always checked against its checksums."""
+"""A run of at most this many bytes is always checked against its checksums."""
 
 
 class Audit:
@@ -17,7 +17,7 @@ class Audit:
         self.files = run.folder.stats()
         present = (number for number in range(1, tasks + 1) if run.manifest_name(number) in self.files)
         self.steps = {step.step: step for step in map(run.step, present) if step}
-        """All that have an intact manifest, even beyond one that has not."""
+        """The steps that have an intact manifest, by number, even those after a damaged one."""
         self._read: dict[Blob, bool] = {}
         limit = READ_ON_DISK if run.folder.path else READ_IN_BUCKET
         self._read_all = SUSPECT in self.files or sum(file.size for file in self.files.values()) <= limit
@@ -37,7 +37,7 @@ class Audit:
 
     @cached_property
     def retention(self) -> Retention | None:
-        """If there is no record, an ended run that lacks just what `last` deletes is taken to have been pruned."""
+        """The run's `keep.json`. Without one, a finished run that lacks just what `last` deletes counts as pruned."""
         if (recorded := self._run.retention()) or self._tasks not in self.steps:
             return recorded
         gone = surplus(list(self.steps.values()), "last")

@@ -24,10 +24,10 @@ WITHOUT_EFFECT = {
     "s3": ("allow_bucket_creation", "allow_bucket_deletion", "allow_delayed_open", "smart_defaults"),
     "gs": ("location", "project_id"),
 }
-"""Also valid in pyarrow's addresses. None bears on reading or writing an object."""
+"""Options that pyarrow's addresses also take. None bears on reading or writing an object."""
 
 RETRIES = 6
-"""Of a request that meets a server error, a timeout or a dropped connection. The waits double from 0.1 seconds."""
+"""Further attempts after a server error, a timeout or a dropped connection. The waits double from 0.1 seconds."""
 
 
 class Prefix:
@@ -113,7 +113,7 @@ def _connect(scheme: str, login: str, bucket: str, query: str) -> Any:
     return S3Store(
         bucket,
         region=options.get("region") or _region(bucket, endpoint),
-        disable_bulk_delete=True,  # which not every S3 server has
+        disable_bulk_delete=True,  # not every S3 server has bulk deletion
         **access,
         client_options=client,
         retry_config=retry,
@@ -129,12 +129,12 @@ def _region(bucket: str, endpoint: str | None) -> str:
 
 
 def _credentials(login: str) -> dict[str, Any]:
-    """Those in the address, or else boto3's: obstore alone would not read ~/.aws, with its profiles."""
+    """The address's credentials, or else boto3's: obstore alone would not read ~/.aws, with its profiles."""
     if login:
         key, _, secret = login.partition(":")
         # Given as a provider, so that obstore does not add a session token from the environment.
-        own = {"access_key_id": unquote(key), "secret_access_key": unquote(secret), "expires_at": None}
-        return {"credential_provider": lambda: own}
+        given = {"access_key_id": unquote(key), "secret_access_key": unquote(secret), "expires_at": None}
+        return {"credential_provider": lambda: given}
     from botocore.exceptions import BotoCoreError
     from obstore.auth.boto3 import Boto3CredentialProvider
 

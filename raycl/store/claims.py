@@ -25,7 +25,7 @@ class Claim(Document):
     families: list[str]
     encoders: list[str]
     ended: bool = False
-    """False while its process runs, and for good if that was killed."""
+    """Whether the sweep's process has ended in order. It stays False if the process was killed."""
 
     def stands(self, output: Output) -> bool:
         record = None
@@ -37,12 +37,12 @@ class Claim(Document):
 
 
 def family(spec: Mapping[str, Any]) -> str:
-    """What runs have in common that differ only in the settings that a search may choose."""
+    """A key that ignores a method's settings, so that it covers every run that a search may choose."""
     return key_of([spec[name] for name in ("method", "version", "source", "backbone", "precision", "stream")])
 
 
 def read_claims(output: Output) -> dict[str, Claim]:
-    """By file name."""
+    """The store's claims, by file name."""
     claims = {}
     for name in output.claims.files():
         with suppress(Damaged):

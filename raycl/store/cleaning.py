@@ -5,19 +5,17 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from raycl.errors import Damaged, InputError
 from raycl.store.claims import Claim, family, read_claims
 from raycl.store.features import encoder_of
 from raycl.store.folder import Folder, Stat
-from raycl.store.keys import key_of
-from raycl.store.output import ARTIFACTS, CHECKPOINTS, Output
+from raycl.store.keys import KEY_PATTERN, key_of
+from raycl.store.output import ARTIFACTS, CHECKPOINTS, KINDS, Kind, Output
+from raycl.store.references import Referrer, referrers, sharing_outputs
 from raycl.store.runs import RunFolder
-from raycl.store.sweeps import SweepRecord, load_sweep, sweep_names
-
-Kind = Literal["runs", "studies", "features"]
-KINDS: tuple[Kind, ...] = ("runs", "studies", "features")
+from raycl.store.sweeps import SweepRecord
 
 STRAY_SECONDS = 3600
 """A younger file that no manifest names may belong to a step that is being stored."""
@@ -48,35 +46,38 @@ class Usage(NamedTuple):
     state: str
     runs: int
     size: int
-    """Of its folder and its runs. A run that sweeps share counts for each."""
+    """Bytes in the sweep's folder and runs. A run that sweeps share counts for each."""
 
 
 class Stock:
-    """An output, as it stood when this was made. Raises an InputError if damage hides what a sweep refers to."""
+    """An output's contents at one moment. Raises an InputError if damage hides what a sweep refers to."""
 
     def __init__(self, output: Output) -> None:
         if "store" not in output.root.folders():
             raise InputError(f"{output.root} holds no store. Give the `output` of a sweep file.")
         self._output = output
-        # In this order, so that whatever is listed was made by a sweep whose claim or record is then found.
+        # Items are listed before claims and records, so that the sweep that made a listed item is always found.
         self._items = {(kind, item.folder.name): item for kind in KINDS for item in _items(output, kind)}
-        self._claims = read_claims(output)
-        claims = [claim for claim in self._claims.values() if claim.stands(output)]
-        records = {name: _record(output, name) for name in sweep_names(output)}
+        self._outputs = sharing_outputs(output)
+        self._claims = self._read_claims()
+        claims = [claim for claim in self._claims.values() if any(map(claim.stands, self._outputs))]
+        found = referrers(self._outputs)
 
         self.sweeps: list[Usage] = []
         used: set[Item] = set()
-        for name, record in records.items():
-            used |= (own := set(self._referred_to(record)))
-            runs = [item for item in own if item.kind == "runs"]
-            size = sum(file.size for _, files in output.sweep(name).walk() for file in files.values())
-            self.sweeps.append(Usage(name, record.state, len(runs), size + sum(item.size for item in runs)))
+        for referrer in found:
+            used |= (needed := set(self._needed_by(referrer)))
+            runs = [item for item in needed if item.kind == "runs"]
+            size = _folder_size(referrer.folder) + sum(item.size for item in runs)
+            state = referrer.record.state if referrer.record else "report"
+            self.sweeps.append(Usage(referrer.name, state, len(runs), size))
         self.features = sum(item.size for item in used if item.kind == "features")
 
         unclaimed = [
             record
-            for name, record in records.items()
-            if record.state != "finished" and name not in {claim.sweep for claim in claims}
+            for referrer in found
+            if (record := referrer.record) and record.state != "finished"
+            if not any(claim.sweep == record.name and claim.started <= record.updated for claim in claims)
         ]
         held = {
             item
@@ -84,7 +85,7 @@ class Stock:
             if any(map(item.claimed_by, claims)) or any(_written_during(item, record) for record in unclaimed)
         }
         self.held = [item for item in self._items.values() if item in held - used]
-        """No sweep refers to these, but an unfinished one may come to need them."""
+        """The items that no sweep refers to, but that an unfinished one may come to need."""
         self.unused = [item for item in self._items.values() if item not in held and item not in used]
         self.strays = [stray for item in used - held if (stray := _strays(item)).files]
         """Files that an interrupted or overtaken writer left beside those in use."""
@@ -93,7 +94,7 @@ class Stock:
         """Remove what is unused, and return it. What a sweep has claimed in the meantime stays."""
         removed = []
         for item in [*self.unused, *self.strays]:
-            late = [claim for name, claim in read_claims(self._output).items() if name not in self._claims]
+            late = [claim for name, claim in self._read_claims().items() if name not in self._claims]
             if any(map(item.claimed_by, late)):
                 continue
             if item in self.strays:
@@ -106,31 +107,38 @@ class Stock:
             removed.append(item)
         _unlink_artifacts(self._output, {item.folder.name for item in removed if item not in self.strays})
         for name, claim in self._claims.items():
-            if not claim.stands(self._output):
+            if not any(map(claim.stands, self._outputs)):
                 self._output.claims.delete(name)
         return removed
 
-    def _referred_to(self, record: SweepRecord) -> Iterator[Item]:
-        yield from filter(None, (self._items.get(("studies", study.key)) for study in record.studies))
-        keys = [run.key for row in record.rows for run in row.runs]
-        keys += [trial.run for study in record.studies for trial in study.trials]
+    def _read_claims(self) -> dict[str, Claim]:
+        return {name: claim for output in self._outputs for name, claim in read_claims(output).items()}
+
+    def _needed_by(self, referrer: Referrer) -> Iterator[Item]:
+        keys = list(referrer.reported)
+        if record := referrer.record:
+            yield from filter(None, (self._items.get(("studies", study.key)) for study in record.studies))
+            keys += record.run_keys
+        elif referrer.searched:  # a report does not name its trials, so it keeps every study and every trial
+            yield from (item for item in self._items.values() if item.kind == "studies")
+            keys += [key for (_, key), item in self._items.items() if item.spec and item.spec["scored_on"] != "test"]
         while keys:
-            if (item := self._items.get(("runs", keys.pop() or ""))) is None:
+            if (item := self._items.get(("runs", keys.pop()))) is None:
                 continue
             yield item
             if item.spec:
-                keys.append(item.spec.get("stage"))
+                keys.append(item.spec.get("stage") or "")
                 yield from filter(None, [self._items.get(("features", encoder_of(item.spec)))])
             elif RunFolder(item.folder).manifests() and not _spec(item.folder):
                 raise InputError(
                     f"{item.folder / 'run.json'} is missing or damaged, so what that run needs is unknown. "
-                    f"Submit {record.name} again, which repairs it."
+                    f"Submit {referrer.name} again, which repairs it."
                 )
 
 
 def _items(output: Output, kind: Kind) -> Iterator[Item]:
     for name in (output.store / kind).folders():
-        if re.fullmatch(r"[0-9a-f]{20}", name):  # anything else is not raycl's
+        if re.fullmatch(rf"{KEY_PATTERN}(\.rerun|\.replaced)?", name):  # anything else is not raycl's
             folder, files = next((output.store / kind / name).walk())
             yield Item(kind, folder, files, _spec(folder) if kind == "runs" else None)
 
@@ -142,15 +150,15 @@ def _spec(folder: Folder) -> dict[str, Any] | None:
     return None
 
 
-def _record(output: Output, name: str) -> SweepRecord:
-    try:
-        return load_sweep(output.sweep(name))
-    except Damaged as error:
-        raise InputError(f"{error}, so its runs are unknown. Submit that sweep again, or delete its folder.") from None
+def _folder_size(folder: Folder | None) -> int:
+    """A pack holds its store, so its size would count every run twice."""
+    if folder is None or "store" in folder.folders():
+        return 0
+    return sum(file.size for _, files in folder.walk() for file in files.values())
 
 
 def _written_during(item: Item, record: SweepRecord) -> bool:
-    """For an unfinished sweep that has no claim, as those of raycl 0.1 have not."""
+    """Whether an unfinished sweep may have written the item. It stands in for the claim that a moved sweep lacks."""
     end = time.time() if record.state == "running" else record.updated
     return any(record.started - 1 <= file.modified <= end + 1 for file in item.files.values())
 

@@ -25,7 +25,7 @@ class Document(BaseModel):
 
     @classmethod
     def load(cls, folder: Folder, name: str) -> Self | None:
-        """None if there is no such file. Raises Damaged if there is one that cannot be trusted."""
+        """The stored document, or None if there is no such file. Raises Damaged if it cannot be trusted."""
         try:
             body = json.loads(folder.read(name))
             checksum, found = body.pop("checksum", None), body["format"]

@@ -15,7 +15,7 @@ from raycl.store.folder import Folder, cache_folder
 from raycl.store.keys import digest, key_of
 
 FORMAT = 1
-"""A later format must not keep both the tensor `features` and its `sha256`, which suffice for this one."""
+"""The shards' format. A later one must rename `features` or `sha256`: a file whose two agree is read as this one."""
 SUFFIX = ".safetensors"
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def cache_folder(*parts: str) -> Path:
-    """A folder on this machine's own disk, for what can be fetched or computed again."""
+    """A folder on this machine's disk, for what can be fetched or computed again."""
     root = os.environ.get("RAYCL_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "raycl"
     path = Path(root, *parts).expanduser()
     path.mkdir(parents=True, exist_ok=True)
@@ -25,7 +25,7 @@ def cache_folder(*parts: str) -> Path:
 class Stat(NamedTuple):
     size: int
     modified: float
-    """By the clock of the disk or the bucket."""
+    """When the file was last written, by the clock of the disk or the bucket."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +78,11 @@ class Folder:
         base, mark, query = self.address.partition("?")
         return Folder(base.rpartition("/")[0] + mark + query)
 
+    @property
+    def is_top(self) -> bool:
+        """Whether this is the root of a file system or of a bucket."""
+        return self == self.parent if self.path else "/" not in str(self).partition("://")[2]
+
     def files(self) -> dict[str, int]:
         """The size of each file, by name. A folder that does not exist is empty."""
         return {name: file.size for name, file in self.stats().items()}
@@ -120,7 +125,7 @@ class Folder:
             for name in files:
                 folder.delete(name)
             if folder.path:
-                with suppress(OSError):  # it is absent, or another process has just written into it
+                with suppress(OSError):  # the folder is absent, or another process has just written into it
                     folder.path.rmdir()
 
     def _listing(self) -> tuple[dict[str, tuple[int, float]], list[str]]:

@@ -4,6 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
+KEY_PATTERN = "[0-9a-f]{20}"
+
 
 def digest(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()

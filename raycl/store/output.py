@@ -2,10 +2,15 @@
 
 import os
 from dataclasses import dataclass
+from typing import Literal
 
 from raycl.store.features import FeatureStore
 from raycl.store.folder import Folder
 from raycl.store.runs import RunFolder
+
+Kind = Literal["runs", "studies", "features"]
+KINDS: tuple[Kind, ...] = ("runs", "studies", "features")
+"""The store's folders of work."""
 
 DATABASE, ARTIFACTS, CHECKPOINTS = "mlflow.db", "mlartifacts", "checkpoints"
 """MLflow's files in an output, and the folder of checkpoints among each run's artifacts."""
@@ -21,6 +26,8 @@ def default_output() -> str:
 @dataclass(frozen=True)
 class Output:
     root: Folder
+    rerun: str | None = None
+    """The key of a run that is being learned anew, in a folder beside the stored run that it will replace."""
 
     def sweep(self, name: str) -> Folder:
         return self.root / name
@@ -34,7 +41,7 @@ class Output:
         return self.store / "claims"
 
     def run(self, key: str) -> RunFolder:
-        return RunFolder(self.store / "runs" / key)
+        return RunFolder(self.store / "runs" / (f"{key}.rerun" if key == self.rerun else key))
 
     def study(self, key: str) -> Folder:
         return self.store / "studies" / key

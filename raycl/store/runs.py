@@ -52,7 +52,7 @@ class Checkpoint(BaseModel):
 
 class Step(Document):
     step: int
-    """Counts from 1."""
+    """The task's number, from 1."""
     time: float
     metrics: dict[str, float]
     """A figure that is undefined at this step is absent."""
@@ -73,9 +73,9 @@ class Step(Document):
 
 class Description(Document):
     spec: dict[str, Any]
-    """All that decides the run's results. Its hash is the folder's name."""
+    """All that decides the run's results. The hash of this is the folder's name."""
     classes: list[str]
-    """Names in order of arrival."""
+    """The class names, in order of arrival."""
     prompts: list[list[str]]
     task_sizes: list[int]
     sources: dict[str, Any]
@@ -96,11 +96,11 @@ class Retention(Document):
     asked: Keep
     """The most that any sweep has asked to keep while it worked on the run."""
     left: Keep = "all"
-    """What pruning has left."""
+    """The checkpoints that pruning has left."""
 
 
 class Location(Document):
-    """In a copy of a run that has no tensors: the run's own folder."""
+    """The address of the run's folder in its store, kept in a copy that has no tensors."""
 
     address: str
 
@@ -123,7 +123,7 @@ class RunFolder:
         return Description.load(self.folder, DESCRIPTION)
 
     def step(self, number: int) -> Step | None:
-        """None if its manifest is missing or damaged."""
+        """A stored step, or None if its manifest is missing or damaged."""
         with suppress(Damaged):
             return Step.load(self.folder, self.manifest_name(number))
         return None
@@ -136,7 +136,7 @@ class RunFolder:
         return steps
 
     def commit(self, step: Step, *, replace: bool = False) -> bool:
-        """False if another writer stored this step first."""
+        """Store a step's manifest. Returns False if another writer stored this step first."""
         return step.save(self.folder, self.manifest_name(step.step), replace=replace)
 
     def manifests(self) -> list[int]:
@@ -155,6 +155,27 @@ class RunFolder:
         """Delete the run. Its manifests go first, so that an interruption leaves a shorter run and no damaged one."""
         self.discard(after=0)
         self.folder.remove()
+
+    def replace_with(self, new: "RunFolder") -> None:
+        """Put a run that was learned anew in this one's place."""
+        if self.folder.path and new.folder.path:
+            aside = self.folder.parent / f"{self.folder.name}.replaced"
+            aside.remove()
+            with suppress(FileNotFoundError):
+                self.folder.path.rename(aside.address)
+            new.folder.path.rename(self.folder.path)
+            aside.remove()
+            return
+        # A bucket cannot rename. The old run stays whole until the new one's tensors have been copied.
+        manifests, names = list(map(new.manifest_name, new.manifests())), new.folder.files().keys()
+        for name in names - {*manifests, RETENTION}:
+            self.folder.write(name, new.folder.read(name))
+        self.discard(after=0)
+        for name in [*(names & {RETENTION}), *manifests]:
+            self.folder.write(name, new.folder.read(name))
+        for name in self.folder.files().keys() - names:
+            self.folder.delete(name)
+        new.clear()
 
     def put(self, stem: str, data: bytes, suffix: str = ".safetensors") -> Blob:
         sha256 = digest(data)
@@ -180,7 +201,7 @@ class RunFolder:
         return dict(np.load(BytesIO(self.get(blob))))
 
     def suspect(self) -> None:
-        """Call it on meeting a damaged file. The next submission then reads all files, and repairs the run."""
+        """Mark that a file is damaged. The next submission then reads all files, and repairs the run."""
         with suppress(StorageError):
             self.folder.write(SUSPECT, b"")
 

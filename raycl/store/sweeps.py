@@ -1,5 +1,6 @@
 """`sweep.json`: which stored runs make up a sweep. Reports and MLflow are built from it alone."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -105,6 +106,8 @@ class RowRecord(BaseModel):
     """Whether the method's own code batches the test set in a way that changes its predictions."""
     cautions: list[str] = []
     """Planning's warnings about this cell."""
+    conditions: str | None = None
+    """A hash of all that decides this cell's runs, other than their seeds and their method's settings and code."""
 
 
 class SweepRecord(Document):
@@ -119,6 +122,15 @@ class SweepRecord(Document):
     """The sweep file after overrides, without credentials."""
     rows: list[RowRecord]
     studies: list[StudyRecord]
+    given: dict[str, Any] | None = None
+    """The part of `settings` that the user wrote. None in sweeps that did not record it."""
+
+    @property
+    def run_keys(self) -> list[str]:
+        """The keys of its final runs and trials, each once."""
+        keys = [run.key for row in self.rows for run in row.runs]
+        keys += [trial.run for study in self.studies for trial in study.trials]
+        return list(dict.fromkeys(filter(None, keys)))
 
 
 def save_sweep(output: Output, record: SweepRecord) -> None:
@@ -131,6 +143,17 @@ def load_sweep(folder: Folder) -> SweepRecord:
     inside = [str(folder / name) for name in sweep_names(Output(folder))]
     remedy = f"Did you mean {' or '.join(inside[:5])}?" if inside else "Give <output>/<name> of a sweep."
     raise InputError(f"{folder} is not a sweep's folder: it has no {FILE}. {remedy}")
+
+
+def output_of(folder: Folder) -> Output:
+    """The output of a sweep's folder: the nearest folder at or above it that has a store. A pack is its own."""
+    above = folder
+    with suppress(PermissionError):
+        while not (found := "store" in above.folders()) and not above.is_top:
+            above = above.parent
+        if found:
+            return Output(above)
+    return Output(folder.parent)
 
 
 def sweep_names(output: Output) -> list[str]:

@@ -44,7 +44,7 @@ class RunJob(Job):
     metrics: list[dict[str, float]] = field(default_factory=list)
     """Of each step, once a trial is done."""
     rerun: bool = False
-    """Whether what is stored of it is to be removed when it starts."""
+    """Whether the run is learned anew, and replaces the stored one once it has finished."""
     whole_gpu: bool = False
     """Set after it ran out of memory on a shared GPU."""
 

@@ -14,9 +14,23 @@ from raycl.plan.columns import Column
 from raycl.plan.experiments import Experiment
 from raycl.plan.plan import Plan
 from raycl.run.machine import code_version
+from raycl.store.keys import key_of
 from raycl.store.sweeps import RowRecord, RunRecord, ScoredOn, StudyRecord, SweepRecord, SweepState
 
 LIMITS = ("classes", "train_per_class", "test_per_class")
+NO_CONDITIONS = {
+    "name",
+    "output",
+    "tracking",
+    "methods",
+    "plugins",
+    "seeds",
+    "search",
+    "checkpoints",
+    "resources",
+    "report",
+}
+"""The keys of a sweep file that are no part of a row's `conditions`. Every other key is."""
 
 FinalRun = Callable[[Experiment, int], tuple[str | None, str | None]]
 """For an experiment and a seed: the run's key, once its settings are chosen, and its error, if it has one."""
@@ -47,6 +61,7 @@ def describe_sweep(
         updated=time.time(),
         tracking=settings.tracking,
         settings=json.loads(settings.model_dump_json()),
+        given=json.loads(settings.model_dump_json(exclude_unset=True)),
         rows=rows,
         studies=list(studies.values()),
     )
@@ -95,7 +110,16 @@ def _row(
         own_orders=spec.order_seed == "per_seed",
         has_published_protocol=method.published is not None,
         cautions=plan.cautions.get(experiment, []),
+        conditions=_conditions(experiment),
     )
+
+
+def _conditions(experiment: Experiment) -> str:
+    """The weights and the prompts are hashed too, because their files can change while the sweep file does not."""
+    file, inputs = experiment.file, experiment.inputs(min(experiment.file.seeds))
+    keys = file.model_dump(mode="json", exclude=NO_CONDITIONS | {"backbone", "datasets"})
+    dataset = experiment.column.spec.model_dump(mode="json")
+    return key_of(keys, dataset, experiment.weights.identity, inputs.stream.key, inputs.prompts_key)
 
 
 def _limits(column: Column) -> dict[str, int]:

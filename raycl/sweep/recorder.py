@@ -7,6 +7,7 @@ from contextlib import suppress
 from raycl.errors import StorageError
 from raycl.plan.experiments import Experiment
 from raycl.report.earlier import keep_earlier
+from raycl.store.references import register
 from raycl.store.runs import Step
 from raycl.store.sweeps import SweepRecord, SweepState, save_sweep
 from raycl.sweep import activity
@@ -62,6 +63,7 @@ class Recorder(Observer):
 
     def _save(self, record: SweepRecord) -> None:
         save_sweep(self._output, record)
+        register(self._output, record.name)
         if self._publish:
             self._publish(record, self._changed)
         self._changed = set()

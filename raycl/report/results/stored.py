@@ -13,7 +13,7 @@ from raycl.report.tables.claims import Claim, claims_in_file
 from raycl.store.folder import Folder
 from raycl.store.output import Output
 from raycl.store.runs import Description, RunFolder, Step
-from raycl.store.sweeps import RowRecord, RunRecord, StudyRecord, SweepRecord, load_sweep
+from raycl.store.sweeps import RowRecord, RunRecord, StudyRecord, SweepRecord, load_sweep, output_of
 
 BUCKET_READERS = 16
 
@@ -177,7 +177,7 @@ def open_sweep(address: str | Folder) -> StoredSweep:
     """A sweep's folder, `<output>/<name>`, or one that `raycl pack` wrote."""
     folder = address if isinstance(address, Folder) else sweep_folder(address)
     record = load_sweep(folder).model_copy(update={"name": folder.name})
-    root = folder if "store" in folder.folders() else folder.parent
+    root = output_of(folder).root
     results = load_results(Output(root), record)
     had_runs = record.state == "finished" or ("results.csv" in folder.files() and "store" not in root.folders())
     keys = [run.key for row in record.rows for run in row.runs if run.key]
@@ -221,7 +221,10 @@ def load_results(output: Output, record: SweepRecord) -> StoredSweep:
     with ThreadPoolExecutor(1 if output.root.path else BUCKET_READERS) as pool:
         loading = [(row, pool.map(load, row.runs, [row.tasks] * len(row.runs))) for row in record.rows]
         searches: dict[str | None, float | None] = {study.key: seconds(study) for study in record.studies}
-        return StoredSweep(record, [cell(row, runs) for row, runs in loading])
+        cells = [cell(row, runs) for row, runs in loading]
+    if record.state == "finished" and any(len(cell.finished) < len(cell.runs) for cell in cells):
+        return StoredSweep(record.model_copy(update={"state": "stopped"}), cells)  # steps were lost after it finished
+    return StoredSweep(record, cells)
 
 
 def _options(record: SweepRecord) -> ReportOptions:
