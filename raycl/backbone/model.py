@@ -1,7 +1,7 @@
 """A loaded, frozen backbone."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, MutableMapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
 from typing import Any
@@ -37,7 +37,10 @@ class Backbone:
         self.compiled = False
         self.image_passes = 0
         """How many images have gone through an image tower in this process."""
-        self._embedded: dict[tuple[str, ...], Tensor] = {}
+        self.embedded: MutableMapping[tuple[str, ...], Tensor] = {}
+        """What `embed_prompts` has computed."""
+        self.spoiled = False
+        """Whether a run has changed it, so that `load_backbone` must load it afresh."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Backbone":
         """A copy of a method, such as a teacher, shares the backbone. `memo` is empty if it is copied alone."""
@@ -147,10 +150,10 @@ class Backbone:
 
     def embed_prompts(self, prompts: tuple[str, ...]) -> Tensor:
         """Normalised features of one class's prompts, computed once a process."""
-        if prompts not in self._embedded:
+        if prompts not in self.embedded:
             with torch.no_grad(), uncounted():  # or a run's FLOPs would depend on the runs before it
-                self._embedded[prompts] = F.normalize(self.encode_text(self.tokenize(prompts)), dim=-1)
-        return self._embedded[prompts]
+                self.embedded[prompts] = F.normalize(self.encode_text(self.tokenize(prompts)), dim=-1)
+        return self.embedded[prompts].clone()  # a caller may change it in place
 
     @property
     def _needed_text(self) -> TextEncoder:
@@ -170,7 +173,10 @@ class Backbone:
 def load_backbone(
     weights: BackboneInfo, device: torch.device, precision: Precision, compiled: bool = False
 ) -> Backbone:
-    return _loaded(weights, device, precision, compiled and weights.image_blocks > 0)
+    key = (weights, device, precision, compiled and weights.image_blocks > 0)
+    if (backbone := _loaded(*key)).spoiled:
+        backbone.__dict__ = vars(_loaded.__wrapped__(*key))  # in place, as the cache cannot forget one entry
+    return backbone
 
 
 @lru_cache(maxsize=2)

@@ -17,7 +17,6 @@ def test_method(
     file: Annotated[Path, typer.Argument(help="A plugin's file or folder.")],
     settings: Annotated[list[str] | None, typer.Argument(help="Settings to test with, such as lr=0.01.")] = None,
     method: Annotated[str | None, typer.Option(help="Test only this method of the plugin.")] = None,
-    plugin: Annotated[list[Path] | None, typer.Option(help="Another plugin, which this one imports.")] = None,
     device: Annotated[Literal["cpu", "cuda"], typer.Option(case_sensitive=False)] = "cpu",
     precision: Annotated[Literal["fp32", "bf16", "fp16"], typer.Option(case_sensitive=False)] = "fp32",
 ) -> None:
@@ -29,7 +28,7 @@ def test_method(
     with TemporaryDirectory(prefix="raycl-contract-") as folder:
         with explained():
             bench = Bench(Path(folder), device, precision)
-            candidates = candidates_of(bench, [*(plugin or []), file], method, _parse(settings or []))
+            candidates = candidates_of(bench, file, method, _parse(settings or []))
         for candidate in candidates:
             out.print(candidate.name, style="bold")
             for verdict in examine(candidate):

@@ -42,10 +42,10 @@ def list_(
         plugins = load_plugins(plugin or [])
         known = methods(plugins)
         if name is None:
-            print_grid(["Method", "About"], [[own, _summary(known[own])] for own in sorted(known)])
+            print_grid(["Method", "About"], [[title, _summary(known[title])] for title in sorted(known)])
             return
         if Path(name).name != name or name.endswith(".py") or (Path(name).is_dir() and not match_name(name, known)):
-            shown = list(methods_defined_by([*(plugin or []), Path(name)]).values())
+            shown = list(methods_defined_by(Path(name)).values())
         else:
             shown = [find_method(name, plugins)]
     for method in shown:

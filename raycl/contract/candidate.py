@@ -22,6 +22,7 @@ from raycl.errors import InputError
 from raycl.learning.examples import Examples
 from raycl.learning.task import Task
 from raycl.methods.base import Method
+from raycl.methods.state import lost_state
 from raycl.plan.experiments import Experiment
 from raycl.plan.plan import make_plan
 from raycl.plan.schema import SweepFile
@@ -40,6 +41,10 @@ SMALL = {"epochs": 3, "batch_size": 15, "augment": "none", "memory": 40}
 """Settings for the toy task, as far as a method has them."""
 
 
+class Inapplicable(Exception):
+    """The method makes no such promise."""
+
+
 def small_settings(method: type[Method]) -> dict[str, Any]:
     return {name: value for name, value in SMALL.items() if name in method.Settings.model_fields}
 
@@ -56,7 +61,7 @@ class Bench:
             self.machine = Machine(torch.device("cuda", torch.cuda.current_device()), gpus=1)
         self.pristine = copy.deepcopy(self.backbone.model.state_dict())
 
-    @cached_property
+    @property
     def backbone(self) -> Backbone:
         return self.machine.load(resolve(BackboneSpec(model=DEMO)), self.precision)
 
@@ -82,10 +87,10 @@ class Learner(NamedTuple):
     method: Method
     train: Examples
     test: Examples
-    """With labels, which `logits` hides."""
+    """The test examples, with the labels that `logits` hides."""
 
     def logits(self, examples: Examples, batches: Sequence[Tensor] | None = None) -> Tensor:
-        """On the CPU."""
+        """The method's logits for these examples, on the CPU."""
         with evaluating(self.method):
             return Scored.of(examples).without_memo().examples.map(self.method.predictor(), batches).float().cpu()
 
@@ -121,7 +126,7 @@ class Candidate:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """Of `run`, which the first use carries out."""
+        """The run's steps. The first access trains it."""
         return self.finish(self.run)
 
     def finish(self, run: Run) -> list[Step]:
@@ -135,6 +140,8 @@ class Candidate:
 
     def restored(self, step: int = -1) -> Learner:
         """The method as `run` stored it after one of its steps."""
+        if lost_state(self.steps):
+            raise Inapplicable("Its checkpoints lack some of its state, as said above.")
         stored, learner = self.steps[step], self.untaught(self.run)
         state = load_checkpoint(self.run.output.run(self.run.key), stored.checkpoint)
         restore(learner.method, self.run.inputs.concepts_by_task[: stored.step], state)

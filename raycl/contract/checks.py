@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from raycl.contract.candidate import Candidate, noiseless
+from raycl.contract.candidate import Candidate, Inapplicable, noiseless
 from raycl.contract.toys import TINY
 from raycl.errors import InputError, some
 from raycl.learning.examples import Examples
@@ -31,38 +31,40 @@ class Limited(Exception):
     """The method's figures are right, but it is weak, or there is a way in which it cannot be run."""
 
 
-class Inapplicable(Exception):
-    """The method makes no such promise."""
-
-
 def learns_every_task(candidate: Candidate) -> None:
     if candidate.run.method.learn is Method.learn and not candidate.run.stage:
         raise Inapplicable("It defines no `learn`.")
     for index, new in enumerate(candidate.run.inputs.stream.tasks):
         learner = candidate.restored(index)
-        own = learner.train.of_classes(new)
-        after = learner.logits(own)
-        among_new, chance = _accuracy(after[:, new.start :], own.labels - new.start), 100 / len(new)
+        examples = learner.train.of_classes(new)
+        after = learner.logits(examples)
+        among_new, chance = _accuracy(after[:, new.start :], examples.labels - new.start), 100 / len(new)
         if among_new < chance + 5:
             raise Broken(f"Task {index + 1}'s own examples score {among_new:.0f}% among its classes, like chance.")
-        if index and not _is_better(after, _before_learning(candidate, index, own), own.labels):
+        if not index or not learner.method.predicts_while_learning:
+            continue
+        if not _is_better(after, _before_learning(candidate, index, examples), examples.labels):
             raise Broken(f"`learn` does not improve the predictions for task {index + 1}'s own examples.")
 
 
-def _before_learning(candidate: Candidate, index: int, examples: Examples) -> Tensor | None:
-    """The logits of a method that has grown for the task. None if it cannot predict until it has learned."""
+def _before_learning(candidate: Candidate, index: int, examples: Examples) -> Tensor:
+    """The logits of a method that has grown for the task, and not yet learned it."""
     learner = candidate.restored(index - 1)
-    with suppress(Exception), seeded(0, learner.method.backbone.device):
+    unchecked = "Whether `learn` improves on that was not checked. Declare `predicts_while_learning = False`."
+    with seeded(0, learner.method.backbone.device):
         for method in filter(None, (learner.method.stage, learner.method)):
             method.add_task(candidate.run.inputs.concepts_by_task[index])
-        logits = learner.logits(examples)
-        if logits.shape[1] == len(learner.method.concepts) and logits.isfinite().all():
-            return logits
-    return None
+        try:
+            logits = learner.logits(examples)
+        except Exception as error:
+            raise Limited(f"Before `learn`, predicting raises {type(error).__name__}: {error}. {unchecked}") from error
+    if logits.shape[1] != len(learner.method.concepts) or not logits.isfinite().all():
+        raise Limited(f"Before `learn`, it has no finite logit for every class. {unchecked}")
+    return logits
 
 
-def _is_better(after: Tensor, before: Tensor | None, labels: Tensor) -> bool:
-    if before is None or _accuracy(after, labels) >= _accuracy(before, labels) + 5:
+def _is_better(after: Tensor, before: Tensor, labels: Tensor) -> bool:
+    if _accuracy(after, labels) >= _accuracy(before, labels) + 5:
         return True
     return bool(F.cross_entropy(after, labels) < 0.95 * F.cross_entropy(before, labels))
 
@@ -154,7 +156,7 @@ def leaves_the_backbone_frozen(candidate: Candidate) -> None:
     if any(module.training or "forward" in vars(module) for module in model.modules()):
         raise Broken(f"It left the shared backbone in training mode, or with another `forward`. {remedy}")
     large = [tensor for tensor in pristine.values() if tensor.numel() > 4096]
-    copies = [name for name, own in stored.items() if any(torch.equal(own, frozen.to(own)) for frozen in large)]
+    copies = [name for name, kept in stored.items() if any(torch.equal(kept, frozen.to(kept)) for frozen in large)]
     if copies:
         raise Limited(f"Its checkpoints hold unchanged weights of the backbone: {some(copies, 3)}.")
 
@@ -162,7 +164,7 @@ def leaves_the_backbone_frozen(candidate: Candidate) -> None:
 def declares_whether_it_reads_text(candidate: Candidate) -> None:
     """One that declares none runs on a timm ViT, which has no text tower."""
     run = candidate.run
-    if any(own.needs.text for own in (run, run.stage) if own):
+    if any(part.needs.text for part in (run, run.stage) if part):
         with ExitStack() as spies:
             backbone = candidate.bench.backbone
             readers = [
@@ -239,9 +241,9 @@ def has_a_valid_search_space(candidate: Candidate) -> None:
 
 
 CHECKS: list[Callable[[Candidate], None]] = [
+    keeps_its_state_in_tensors,
     learns_every_task,
     remembers_the_first_task,
-    keeps_its_state_in_tensors,
     resumes_to_the_same_result,
     predicts_from_one_image_alone,
     reads_no_test_labels,

@@ -1,12 +1,13 @@
 """Run every check on a plugin's methods, and put the findings into words."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from raycl.contract.candidate import Bench, Candidate, small_settings
-from raycl.contract.checks import CHECKS, Broken, Inapplicable, Limited, learns_every_task
+from raycl.contract.candidate import Bench, Candidate, Inapplicable, small_settings
+from raycl.contract.checks import CHECKS, Broken, Limited, learns_every_task
 from raycl.errors import Diverged, InputError, suggest
 from raycl.methods.loading.registry import methods_defined_by
 from raycl.run.attempt import describe_failure
@@ -23,24 +24,22 @@ class Verdict(NamedTuple):
     detail: str = ""
 
 
-def candidates_of(
-    bench: Bench, plugins: Sequence[Path], only: str | None, settings: Mapping[str, Any]
-) -> list[Candidate]:
-    """The methods of the last plugin, each with those of `settings` that it has."""
-    methods = methods_defined_by(plugins)
+def candidates_of(bench: Bench, plugin: Path, only: str | None, settings: Mapping[str, Any]) -> list[Candidate]:
+    """The plugin's methods, each with those of `settings` that it has."""
+    methods = methods_defined_by(plugin)
     if only:
         if not (name := match_name(only, methods)):
-            raise InputError(f"{plugins[-1]} defines no method {only}. {suggest(only, methods)}")
+            raise InputError(f"{plugin} defines no method {only}. {suggest(only, methods)}")
         methods = {name: methods[name]}
     fields = [name for method in methods.values() for name in method.Settings.model_fields]
     if unknown := next((name for name in settings if not match_name(name, fields)), None):
-        raise InputError(f"no method of {plugins[-1]} has the setting {unknown}. {suggest(unknown, fields)}")
+        raise InputError(f"no method of {plugin} has the setting {unknown}. {suggest(unknown, fields)}")
 
     candidates = []
     for name, method in methods.items():
         known = method.Settings.model_fields
-        given = {own: value for key, value in settings.items() if (own := match_name(key, known))}
-        candidate = Candidate(bench, name, small_settings(method) | given, plugins)
+        given = {field: value for key, value in settings.items() if (field := match_name(key, known))}
+        candidate = Candidate(bench, name, small_settings(method) | given, [plugin])
         rate = candidate.run.values.get("lr")  # planning reports a bad setting before any check starts
         candidates.append(candidate if "lr" in given or not isinstance(rate, float) else _that_learns(candidate, rate))
     return candidates
@@ -53,6 +52,8 @@ def _that_learns(candidate: Candidate, rate: float) -> Candidate:
             learns_every_task(other)
         except (Broken, Diverged, InputError):
             continue
+        except Limited:  # it learned, as far as that could be checked
+            pass
         except Exception:  # no other rate would mend it, and `examine` reports it
             break
         return other
@@ -61,9 +62,7 @@ def _that_learns(candidate: Candidate, rate: float) -> Candidate:
 
 def examine(candidate: Candidate) -> Iterator[Verdict]:
     settings = " ".join(f"{name}={value}" for name, value in candidate.settings.items())
-    first = _verdict(
-        f"runs on the toy task{f', with {settings}' if settings else ''}", lambda own: own.steps, candidate
-    )
+    first = _verdict(f"runs on the toy task{f', with {settings}' if settings else ''}", attrgetter("steps"), candidate)
     yield first
     if first.status == "passed":
         for check in CHECKS:

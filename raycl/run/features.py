@@ -16,6 +16,7 @@ from raycl.errors import Damaged
 from raycl.learning.examples import IMAGE_BATCH
 from raycl.learning.loading import ImageLoader
 from raycl.learning.pulse import beat
+from raycl.learning.torch_state import clean_torch
 from raycl.run.machine import Machine
 from raycl.run.spec import ENCODER_VERSION, Run
 from raycl.store.features import FeatureStore, encoder_key
@@ -69,6 +70,10 @@ class Encoder:
 
     def encoding(self, shards: Sequence[Shard], machine: Machine) -> Iterator[int]:
         """Encode shards of one source. Each is stored as soon as it is whole, and its size is yielded."""
+        with clean_torch():
+            yield from self._encoding(shards, machine)
+
+    def _encoding(self, shards: Sequence[Shard], machine: Machine) -> Iterator[int]:
         backbone = machine.load(self.weights, self.precision)
         source = shards[0].images.source
         assert isinstance(source, ImageSource)

@@ -10,8 +10,9 @@ from raycl.learning.examples import Examples
 from raycl.learning.randomness import seeded, seeded_everywhere
 from raycl.learning.task import Task
 from raycl.methods.base import ClassText, Method, construct
+from raycl.methods.copies import attach_copies
 from raycl.methods.settings import MethodSettings
-from raycl.methods.state import warning_of_lost_state
+from raycl.methods.state import noting_lost_state
 from raycl.run.spec import Run
 from raycl.store.keys import seed_of
 
@@ -40,11 +41,11 @@ def next_task(
 ) -> Task:
     """The task that brings so many new classes. It has the examples of `train` in `rows`, or else of those classes."""
     new, precision = range(len(method.concepts), len(method.concepts) + classes), method.backbone.precision
-    own = train.of_classes(new) if rows is None else train[(train.rows >= rows.start) & (train.rows < rows.stop)]
+    examples = train.of_classes(new) if rows is None else train[(train.rows >= rows.start) & (train.rows < rows.stop)]
     return Task(
         len(method.tasks),
         new,
-        own,
+        examples,
         scale_loss=precision == "fp16",
         micro_batch=micro_batch,
         half_precision=precision != "fp32",
@@ -61,7 +62,7 @@ def teach(method: Method, concepts: Sequence[ClassText], task: Task, seed: int) 
         method.train()
         if method.stage:
             method.stage.eval()
-        with warning_of_lost_state(method):
+        with noting_lost_state(method, task):
             method.learn(task)
 
 
@@ -69,6 +70,7 @@ def restore(method: Method, tasks: Sequence[Sequence[ClassText]], state: Mapping
     """Bring `method` to its stored state after `tasks`."""
     with seeded(0, method.backbone.device):
         _grow(method, tasks)
+    attach_copies(method, state)
     method.restore(state)
 
 

@@ -8,11 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from raycl.backbone.model import Backbone
 from raycl.errors import Damaged
 from raycl.learning import workers
+from raycl.learning.torch_state import clean_torch
 from raycl.methods.base import Method
+from raycl.methods.loading.versions import require_keyed_code
+from raycl.methods.state import lost_state, require_whole_state
 from raycl.metrics.answers import pack_answers
 from raycl.metrics.step import Outcome, class_figures, step_figures
+from raycl.run.isolation import isolated
 from raycl.run.learner import build_for, next_task, restore
 from raycl.run.machine import Machine
 from raycl.run.measuring.cost import Meter
@@ -33,10 +38,13 @@ def execute(run: Run, machine: Machine, after_step: Callable[[], None] | None = 
     if run.stage:
         execute(run.stage, machine, after_step)  # in a sweep the stage is stored already, and this returns at once
     workers.on_first(lambda: run.output.run(run.key).describe(_description(run)))
-    with taking_notes() as notes:
+    with taking_notes() as notes, clean_torch():
         while run.ends_at(steps := workers.on_first(lambda: resumable_steps(run))) is None:
-            if _Attempt(run, machine, notes, steps).learn_the_rest(after_step):
-                return
+            require_keyed_code(run.method, run.inputs.plugins, run.spec.source)
+            backbone = machine.load(run.inputs.weights, run.inputs.precision)
+            with isolated(run.method, backbone) as check_isolation:
+                if _Attempt(run, machine, backbone, notes, steps).learn_the_rest(check_isolation, after_step):
+                    return
 
 
 class _Result(NamedTuple):
@@ -51,32 +59,44 @@ class _Result(NamedTuple):
 class _Attempt:
     """A run from its last stored step, until its end or until another writer stores a step first."""
 
-    def __init__(self, run: Run, machine: Machine, notes: Notes, steps: list[Step]) -> None:
+    def __init__(self, run: Run, machine: Machine, backbone: Backbone, notes: Notes, steps: list[Step]) -> None:
         self.run, self.machine, self.notes, self.steps = run, machine, notes, steps
         self.folder = run.output.run(run.key)
         self.stream, self.concepts = run.inputs.stream, run.inputs.concepts_by_task
-        backbone = machine.load(run.inputs.weights, run.inputs.precision)
         self.train, scored = open_examples(run, backbone, machine)
         final = run.scored_on == "test"
         self.scored = Scored.of(scored, [task.test if final else task.train for task in self.stream.task_data])
         self.method = build_for(run, backbone)
         self.stage_steps = run.output.run(run.stage.key).steps() if run.stage else []
+        require_whole_state(self.stage_steps, "a method that builds on it")
 
-    def learn_the_rest(self, after_step: Callable[[], None] | None) -> bool:
+    def learn_the_rest(self, check_isolation: Callable[[], None], after_step: Callable[[], None] | None) -> bool:
         run, method, steps = self.run, self.method, self.steps
-        if steps:
+        if lost_state(steps):
+            self._learn_again(steps)
+        elif steps:
             restore(method, self.concepts[: len(steps)], load_checkpoint(self.folder, steps[-1].checkpoint))
             self._recall(self.folder, steps)
         if run.stage:
             self._recall(run.output.run(run.stage.key), self.stage_steps)
 
         while run.ends_at(steps) is None:
-            if (step := self._store(self._learn_next())) is None:
+            result = self._learn_next()
+            check_isolation()
+            require_keyed_code(type(method), run.inputs.plugins, run.spec.source)
+            if (step := self._store(result)) is None:
                 return False
             steps.append(step)
             if after_step:
                 after_step()
         return True
+
+    def _learn_again(self, stored: list[Step]) -> None:
+        """Bring a method whose checkpoints lack some of its state to where the stored steps left it."""
+        for index in range(len(stored)):
+            self.steps = stored[:index]
+            self._learn_next()
+        self.steps = stored
 
     def _learn_next(self) -> _Result:
         run, method, stream, index = self.run, self.method, self.stream, len(self.steps)
@@ -118,7 +138,7 @@ class _Attempt:
 
     def _store(self, result: _Result) -> Step | None:
         folder, number, remembered = self.folder, len(self.steps) + 1, self.scored.share_memo()
-        notes = list(dict.fromkeys(note for own in workers.from_all(self.notes.take()) for note in own))
+        notes = list(dict.fromkeys(note for taken in workers.from_all(self.notes.take()) for note in taken))
 
         def write() -> Step | None:
             previous, predictions = self.steps[-1].checkpoint if self.steps else Checkpoint(), result.predictions

@@ -7,6 +7,7 @@ from torch import Tensor
 from raycl.learning import workers
 from raycl.learning.task import Task
 from raycl.methods.base import ClassText, Method
+from raycl.methods.loading.registry import is_built_in
 from raycl.run.learner import teach
 from raycl.run.spec import Run
 from raycl.store.keys import key_of
@@ -19,9 +20,10 @@ _states: dict[str, dict[int, dict[str, Tensor]]] = {}
 
 
 def teach_or_reuse(run: Run, method: Method, concepts: Sequence[ClassText], task: Task) -> None:
-    """Like `teach`. Final runs always learn, so that their training times are real."""
+    """Like `teach`. Final runs always learn, so that their training times are real. So does a user's method,
+    whose tensors may not be all of its state."""
     unread = vars(type(method)).get("prediction_settings")  # not inherited: a subclass's `learn` may read them
-    if not unread or run.scored_on == "test" or workers.count() > 1:
+    if not unread or not is_built_in(type(method)) or run.scored_on == "test" or workers.count() > 1:
         teach(method, concepts, task, run.seed)
         return
     read = {name: value for name, value in run.values.items() if name not in unread}
@@ -36,12 +38,12 @@ def teach_or_reuse(run: Run, method: Method, concepts: Sequence[ClassText], task
 
 def _keep(search: str, index: int, method: Method) -> None:
     """Older searches make room. One that is too large by itself keeps its first tasks."""
-    state, own = method.state_dict(), _states.setdefault(search, {})
+    state, by_task = method.state_dict(), _states.setdefault(search, {})
     while _size(state) + sum(_size(kept) for tasks in _states.values() for kept in tasks.values()) > LIMIT:
         if (oldest := next((other for other in _states if other != search), None)) is None:
             return
         del _states[oldest]
-    own[index] = {name: tensor.to("cpu", copy=True) for name, tensor in state.items()}
+    by_task[index] = {name: tensor.to("cpu", copy=True) for name, tensor in state.items()}
 
 
 def _size(state: dict[str, Tensor]) -> int:

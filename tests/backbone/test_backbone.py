@@ -274,7 +274,7 @@ def test_copying_the_backbone_alone_draws_a_warning(backbone, caplog):
 
 def in_bf16(backbone):
     half = copy.copy(backbone)
-    half.precision, half._embedded = "bf16", {}
+    half.precision, half.embedded = "bf16", {}
     return half
 
 

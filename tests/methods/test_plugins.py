@@ -109,13 +109,6 @@ def test_editing_a_module_on_the_python_path_renews_the_key_and_stops_runs_plann
         first.method.value()
 
 
-def test_a_plugin_may_import_an_earlier_one(tmp_path):
-    second, runs = write(tmp_path / "second.py", "First.value()", "from raycl_plugin_first import Mine as First"), []
-    for value in (1, 2):
-        runs.append(planned(tmp_path, write(tmp_path / "first.py", value, name="first"), second))
-    assert ([run.method.value() for run in runs], runs[0].key != runs[1].key) == ([1, 2], True)
-
-
 def test_a_plugin_wins_a_built_in_name_in_its_own_sweep_alone(tmp_path, monkeypatch):
     notes = []
     monkeypatch.setattr(registry.log, "warning", lambda text, *parts: notes.append(text % parts))

@@ -45,7 +45,19 @@ MISTAKES = {
         "[Tt]ask 2",
     ),
     "counts in a plain attribute": (COUNTS, checks.keeps_its_state_in_tensors, r"changes self\.seen,"),
-    "resumes differently": (COUNTS, checks.resumes_to_the_same_result, "After task 2 .* head.weight"),
+    "resumes differently": (
+        "    def grow(self):\n        self.head.weight.data *= 1 + 0.1 * hasattr(self, 'predicted')\n"
+        "    def predictor(self):\n        self.predicted = True\n        return self.logits",
+        checks.resumes_to_the_same_result,
+        "After task 2 .* head.weight",
+    ),
+    "cannot predict before it learns": (
+        "    def grow(self):\n        self.register_buffer('ready', torch.tensor(0.0))\n"
+        "    def learn(self, task):\n        self.ready += 1\n        super().learn(task)\n"
+        "    def predictor(self):\n        assert self.ready\n        return self.logits",
+        checks.learns_every_task,
+        "raises AssertionError.*predicts_while_learning",
+    ),
     "centres the test batch": (
         "    def predictor(self):\n        return lambda b: self.logits(b) - self.logits(b).mean(0)",
         checks.predicts_from_one_image_alone,
@@ -103,6 +115,12 @@ def test_an_example_is_short_uses_only_public_names_and_passes(name):
     assert (len(source.splitlines()) < 80, [line for line in imports if "raycl" in line]) == (True, ["import raycl"])
     result = raycl("test-method", EXAMPLES / f"{name}.py")
     assert (result.exit_code, "  note" in result.stdout) == (0, False), result.stdout
+
+
+def test_state_outside_tensors_is_the_one_failure(tmp_path):
+    (file := tmp_path / "mine.py").write_text(BASE + COUNTS)
+    failed = [line for line in raycl("test-method", file).stdout.splitlines() if "FAILED" in line]
+    assert failed == ["  FAILED  keeps its state in tensors"]
 
 
 def test_an_error_shows_the_plugins_own_lines(tmp_path):

@@ -9,23 +9,32 @@ import importlib
 import linecache
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 
+import psutil
+import torch
+
 from raycl.errors import InputError, some
+from raycl.learning.torch_state import clean_torch
 from raycl.methods.base import DEFINED, Method
 from raycl.methods.loading.plugins import PREFIX, Plugin
 from raycl.methods.loading.sources import (
+    NAME_LOADERS,
     fingerprint,
     importable_from,
+    imported,
     is_installed,
+    loader_calls,
     names_a_class,
+    package_files,
     reachable,
     read_source,
+    refuse_loader,
 )
 
 
@@ -68,14 +77,20 @@ class Package(Loader):
     def run(self) -> None:
         """Import the main module, and each file of a folder that defines a method."""
         plugin = self.plugin
-        _forget_edited_libraries()
+        _forget_edited_libraries(self.library_files())
         self.activate()
         if sys.gettrace() or any("breakpoint()" in source or "set_trace()" in source for source in plugin.sources):
             sys.path.append(str(self._root))  # where pdb looks for the file of `break mine.py:40`
         try:
-            for name, (_, source) in self._files.items():
-                if name == plugin.name or (plugin.folder and names_a_class(source)):
-                    importlib.import_module(name)
+            with clean_torch():
+                for name, (_, source) in self._files.items():
+                    if name == plugin.name or (plugin.folder and names_a_class(source)):
+                        importlib.import_module(name)
+                if torch.get_default_dtype() != torch.float32 or torch.get_default_device().type != "cpu":
+                    raise InputError(
+                        "importing it changed torch's default dtype or device for the whole process. Remove that "
+                        "call, and give tensors their dtype and device."
+                    )
         except InputError:
             raise
         except Exception as error:
@@ -84,15 +99,35 @@ class Package(Loader):
             defined = [DEFINED.pop(key) for key in list(DEFINED) if plugin.owns(key[0])]
         for method in defined:
             if (other := self.methods.setdefault(method.name, method)) is not method:
-                files = [self._files[own.__module__][0] for own in (other, method)]
+                files = [self._files[rival.__module__][0] for rival in (other, method)]
                 raise InputError(f"{files[0]} and {files[1]} both define {method.name}. Rename one.")
 
-        def elsewhere(name: str) -> Path | None:
-            return None if name in self._aliases or name.startswith(PREFIX) else importable_from(name)
+        for name, file in self.library_files().items():
+            self.libraries[name] = _LIBRARIES.setdefault(name, (file, fingerprint(read_source(file))))[1]
 
-        for source in plugin.sources:
-            for name, file in reachable(source, elsewhere).items():
-                self.libraries[name] = _LIBRARIES.setdefault(name, (file, fingerprint(read_source(file))))[1]
+    def library_files(self) -> dict[str, Path]:
+        """The user's modules that the plugin imports from elsewhere, as Python would find them now."""
+        names = {name for source in self.plugin.sources for name in imported(source) if not name.startswith(PREFIX)}
+        files = reachable((name for name in names if name.partition(".")[0] not in self._aliases), importable_from)
+        # A package that imports modules by name counts as importing all of its own.
+        by_name = {name.partition(".")[0] for name, file in files.items() if any(loader_calls(read_source(file)))}
+        return files | reachable((name for top in sorted(by_name) for name in package_files(top)), importable_from)
+
+    def require_visible_code(self) -> None:
+        """Refuse a plugin that runs code which its key would not cover."""
+        for file, source in self._files.values():
+            for loader, line in loader_calls(source, self.plugin.folder):
+                refuse_loader(f"{file}, line {line},", loader)
+            for name in imported(source):
+                if name.startswith(PREFIX) and not self.plugin.owns(name):
+                    raise InputError(
+                        f"{file} imports {name}. Put that plugin's file beside it, and import "
+                        f"{name.removeprefix(PREFIX)}."
+                    )
+        for name, file in self.library_files().items():
+            for loader, line in loader_calls(read_source(file)):
+                if loader not in NAME_LOADERS or not package_files(name):
+                    refuse_loader(f"{file}, line {line},", loader)
 
     def find(self, name: str) -> ModuleSpec | None:
         if name not in self._files:
@@ -120,8 +155,8 @@ class Package(Loader):
         return module if fromlist else sys.modules[self._aliases[top]]
 
     def _place_of(self, error: Exception) -> str:
-        own = {str(file) for file, _ in self._files.values()}
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
+        files = {str(file) for file, _ in self._files.values()}
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
         return f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
 
 
@@ -141,10 +176,10 @@ _LIBRARIES: dict[str, tuple[Path, str]] = {}
 
 
 def install(plugins: Sequence[Plugin]) -> list[Package]:
-    """Run those that have not run yet. A plugin may import an earlier one, as `raycl_plugin_STEM`."""
+    """Run the plugins that have not run yet."""
     packages: list[Package] = []
     for plugin in plugins:
-        key = (tuple(packages), plugin.name, plugin.path, plugin.source, tuple(plugin.modules.items()))
+        key = (plugin.name, plugin.path, plugin.source, tuple(plugin.modules.items()))
         package = _PACKAGES.get(key)
         if package and package.libraries != (_on_disk(package) if plugin.libraries is None else plugin.libraries):
             package = None
@@ -176,10 +211,16 @@ def _fingerprint_now(library: str) -> str | None:
     return fingerprint(read_source(file)) if file and file.is_file() else None
 
 
-def _forget_edited_libraries() -> None:
-    """All go if one has changed, because they may hold each other's functions."""
-    if any(_fingerprint_now(name) != known for name, (_, known) in _LIBRARIES.items()):
-        for name in _LIBRARIES:
+def _forget_edited_libraries(wanted: Mapping[str, Path]) -> None:
+    """Unload the libraries if one differs from its file. All go, because they may hold each other's functions.
+
+    A module that the user's script imported itself may differ if its file is newer than this process.
+    """
+    started = psutil.Process().create_time()
+    doubtful = [name for name in wanted.keys() - _LIBRARIES.keys() if wanted[name].stat().st_mtime > started]
+    edited = any(_fingerprint_now(name) != known for name, (_, known) in _LIBRARIES.items())
+    if edited or any(name in sys.modules for name in doubtful):
+        for name in (*_LIBRARIES, *wanted):
             sys.modules.pop(name, None)
         _LIBRARIES.clear()
         importlib.invalidate_caches()

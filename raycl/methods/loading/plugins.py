@@ -16,9 +16,9 @@ PREFIX = "raycl_plugin_"
 @dataclass(frozen=True, eq=False)
 class Plugin:
     name: str
-    """Of the module that it becomes."""
+    """The plugin's module name."""
     source: str
-    """Of the file, or of the folder's `__init__.py`."""
+    """The source of the file, or of the folder's `__init__.py`."""
     modules: Mapping[str, str] = field(default_factory=dict)
     """The source, by relative path, of the folder's other Python files, or of those beside the file that it imports."""
     folder: bool = False
@@ -31,7 +31,7 @@ class Plugin:
 
     @classmethod
     def read(cls, path: Path) -> "Plugin":
-        """Runs none of its code."""
+        """Read a plugin's source, without running it."""
         path = Path(os.path.abspath(path))  # noqa: PTH100 (drops `..` without following links)
         if path.is_dir():
             modules = {file.relative_to(path).as_posix(): read_source(file) for file in _python_files(path)}
@@ -45,7 +45,7 @@ class Plugin:
                 return None
             return path.parent if (importable_from(name) or path.parent).samefile(path.parent) else None
 
-        files = reachable(source := read_source(path), beside).values()
+        files = reachable(imported(source := read_source(path)), beside).values()
         modules = {file.relative_to(path.parent).as_posix(): read_source(file) for file in files}
         return cls(_module_name(path.stem), source, modules, False, str(path))
 
@@ -59,16 +59,20 @@ class Plugin:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the code that travels."""
+        """A hash of the code that travels."""
         return key_of(fingerprint(self.source), {path: fingerprint(text) for path, text in self.modules.items()})
 
     @property
     def key(self) -> str:
-        """What stands for it in the keys of its runs."""
+        """What stands for the plugin in the keys of its runs."""
         return self.keyed_as or key_of(self.fingerprint, dict(self.libraries or {}))
 
     def owns(self, module: str) -> bool:
         return module == self.name or module.startswith(f"{self.name}.")
+
+    def defines(self, kind: type) -> bool:
+        """Whether the class comes from the plugin's files or from its libraries."""
+        return self.owns(kind.__module__) or kind.__module__ in (self.libraries or ())
 
     def layout(self) -> tuple[str, dict[str, str]]:
         """The relative path to give `read`, and the text of each file to write for that."""
@@ -81,14 +85,8 @@ class Plugin:
 
 
 def plugins_of(method: type, plugins: Sequence[Plugin]) -> list[Plugin]:
-    """Those that define the class or an ancestor, and those that they import."""
-    modules = {ancestor.__module__ for ancestor in method.__mro__}
-    own: list[Plugin] = []
-    for plugin in reversed(plugins):  # a plugin can import only earlier ones
-        if any(plugin.owns(module) or module in (plugin.libraries or ()) for module in modules):
-            own.insert(0, plugin)
-            modules.update(name for source in plugin.sources for name in imported(source) if name.startswith(PREFIX))
-    return own
+    """The plugins that define the class or an ancestor."""
+    return [plugin for plugin in plugins if any(map(plugin.defines, method.__mro__))]
 
 
 def _module_name(stem: str) -> str:
@@ -96,7 +94,7 @@ def _module_name(stem: str) -> str:
 
 
 def _python_files(folder: Path) -> Iterator[Path]:
-    """Hidden entries and virtual environments are passed over."""
+    """A folder's Python files. Hidden entries and virtual environments are passed over."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue

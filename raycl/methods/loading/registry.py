@@ -14,6 +14,7 @@ import raycl.methods.families as package
 from raycl.errors import InputError, located, suggest
 from raycl.methods.base import DEFINED, Method
 from raycl.methods.loading.importing import install
+from raycl.methods.loading.live import live_code
 from raycl.methods.loading.plugins import PREFIX, Plugin, plugins_of
 from raycl.methods.loading.released import keeping_released_keys
 from raycl.settings import match_name
@@ -40,7 +41,7 @@ def _load_entry_points() -> None:
 
 
 def imported_methods() -> dict[str, type[Method]]:
-    """Those of the entry-point group `raycl.methods`, and any that the program has defined itself."""
+    """The methods of the entry-point group `raycl.methods`, and any that the program has defined itself."""
     _load_entry_points()
     return {name: method for (module, name), method in DEFINED.items() if not module.startswith(("raycl.", PREFIX))}
 
@@ -60,19 +61,18 @@ def plugin_methods(plugins: Sequence[Plugin]) -> dict[str, type[Method]]:
     return borrowed | {name: method for name, (_, method) in found.items()}
 
 
-def methods_defined_by(paths: Sequence[Path]) -> dict[str, type[Method]]:
-    """Those of the last of these plugins, which may import the others."""
-    plugins = load_plugins(paths)
+def methods_defined_by(path: Path) -> dict[str, type[Method]]:
+    plugins = load_plugins([path])
     known = imported_methods() | plugin_methods(plugins)
-    if own := {name: method for name, method in known.items() if plugins[-1] in plugins_of(method, plugins)}:
-        return own
-    raise InputError(f'{paths[-1]} defines no method. Write `class Mine(raycl.Method, name="mine"):` in it.')
+    if defined := {name: method for name, method in known.items() if plugins_of(method, plugins)}:
+        return defined
+    raise InputError(f'{path} defines no method. Write `class Mine(raycl.Method, name="mine"):` in it.')
 
 
 def methods(plugins: Sequence[Plugin] = ()) -> dict[str, type[Method]]:
-    own = imported_methods() | plugin_methods(plugins)
-    hidden = {hidden_by(name) for name in own}
-    return own | {name: method for name, method in built_in_methods().items() if method not in hidden}
+    users = imported_methods() | plugin_methods(plugins)
+    hidden = {hidden_by(name) for name in users}
+    return users | {name: method for name, method in built_in_methods().items() if method not in hidden}
 
 
 def hidden_by(name: str) -> type[Method] | None:
@@ -109,10 +109,12 @@ def _note(name: str, origin: object) -> None:
 
 def load_plugins(paths: Sequence[Path], output: Output | None = None) -> tuple[Plugin, ...]:
     """Read and run a sweep's plugins. Given its `output`, they keep the keys of runs that raycl 0.1 stored there."""
+    live_code.cache_clear()  # a new plan sees the user's code and values as they are now
     plugins: list[Plugin] = []
     for index, path in enumerate(paths):
         with located(f"plugins[{index}]"):
-            installed = install([*plugins, Plugin.read(path)])[-1]
+            [installed] = install([Plugin.read(path)])
+            installed.require_visible_code()
             plugins.append(replace(installed.plugin, libraries=installed.libraries))
             plugin_methods(plugins)
         for name in filter(hidden_by, installed.methods):

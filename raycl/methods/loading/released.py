@@ -21,7 +21,7 @@ FILE = "plugin-texts.json"
 
 
 class PluginTexts(Document):
-    """Written once, so that not every submission reads every run."""
+    """The plugin texts that an output's runs are keyed on. Stored, so that not every submission reads every run."""
 
     texts: list[str]
     """The most recently used first."""
@@ -47,7 +47,7 @@ def _texts(output: Output) -> list[str]:
         return []
     with ThreadPoolExecutor(16) as threads:
         uses = sorted(filter(None, threads.map(partial(_use, output), keys)), reverse=True)
-    texts = list(dict.fromkeys(text for _, own in uses for text in own))
+    texts = list(dict.fromkeys(text for _, used in uses for text in used))
     with suppress(StorageError):
         PluginTexts(texts=texts).save(output.store, FILE)
     return texts

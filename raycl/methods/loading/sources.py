@@ -4,12 +4,17 @@ import ast
 import importlib.util
 import sys
 import tokenize
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import NoReturn
 
 from raycl.errors import InputError
 from raycl.store.keys import key_of
+
+NAME_LOADERS = frozenset({"import_module", "__import__"})
+FILE_LOADERS = frozenset({"spec_from_file_location", "SourceFileLoader", "run_path", "run_module", "exec"})
+"""The functions that run code which no import statement names."""
 
 
 def read_source(file: Path) -> str:
@@ -33,7 +38,7 @@ def fingerprint(source: str) -> str:
 
 
 def _plain(node: object) -> object:
-    """Empty fields are left out, because each release of Python adds some."""
+    """A syntax tree as JSON. Empty fields are left out, because each release of Python adds some."""
     if isinstance(node, list):
         return [_plain(item) for item in node if not _is_docstring(item)]
     if not isinstance(node, ast.AST):
@@ -65,10 +70,10 @@ def imported(source: str, package: str = "") -> tuple[str, ...]:
     return tuple(sorted({name.rsplit(".", cut)[0] for name in names for cut in range(name.count(".") + 1)}))
 
 
-def reachable(source: str, root_of: Callable[[str], Path | None]) -> dict[str, Path]:
-    """The modules that `source` imports, directly or not. `root_of` gives the folder that holds a top-level name."""
+def reachable(names: Iterable[str], root_of: Callable[[str], Path | None]) -> dict[str, Path]:
+    """These modules, and those that they import. `root_of` gives the folder that holds a top-level name."""
     found: dict[str, Path] = {}
-    waiting = list(imported(source))
+    waiting = list(names)
     while waiting:
         name = waiting.pop()
         if name not in found and (root := root_of(name.partition(".")[0])):
@@ -79,6 +84,48 @@ def reachable(source: str, root_of: Callable[[str], Path | None]) -> dict[str, P
                     waiting += imported(read_source(file), package)
                     break
     return dict(sorted(found.items()))
+
+
+def loader_calls(source: str, in_folder: bool = False) -> Iterator[tuple[str, int]]:
+    """The function and line of each call that may run a user's file which no import statement names.
+
+    With `in_folder`, an import relative to a package is passed over, since all of a folder's files are in the key.
+    """
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.alias) and node.asname and node.name in NAME_LOADERS | FILE_LOADERS:
+            yield node.name, node.lineno
+        if not isinstance(node, ast.Call):
+            continue
+        function, text = ast.unparse(node.func).rpartition(".")[2], _opening_text(node)
+        if function in NAME_LOADERS:
+            if not (text and (in_folder if text.startswith(".") else is_installed(text.partition(".")[0]))):
+                yield function, node.lineno
+        elif function in FILE_LOADERS and not (function == "exec" and text):
+            yield function, node.lineno
+
+
+def _opening_text(call: ast.Call) -> str:
+    """The text with which a call's first argument starts, if the source spells it out."""
+    first = call.args[0] if call.args else None
+    if isinstance(first, ast.JoinedStr) and first.values:
+        first = first.values[0]
+    return first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else ""
+
+
+def refuse_loader(place: str, loader: str) -> NoReturn:
+    raise InputError(
+        f"{place} loads code with {loader}, so raycl cannot tell when that code changes, and would show old "
+        "results for it. Use an import statement."
+    )
+
+
+def package_files(module: str) -> dict[str, Path]:
+    """Every module of the user's top-level package that holds `module`, by name."""
+    top = module.partition(".")[0]
+    if (root := importable_from(top)) is None:
+        return {}
+    files = sorted((root / top).rglob("*.py"))
+    return {".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__"): file for file in files}
 
 
 def is_installed(name: str) -> bool:

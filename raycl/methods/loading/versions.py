@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from raycl.errors import InputError, some
 from raycl.methods.base import Method
+from raycl.methods.loading.importing import install
+from raycl.methods.loading.live import is_users_class, live_code
 from raycl.methods.loading.plugins import Plugin, plugins_of
 from raycl.methods.loading.registry import hidden_by, is_built_in
+from raycl.methods.loading.sources import importable_from
 from raycl.store.keys import key_of
 
 UNWRITTEN = {"ClapFamily": 2, "Mop": 2, "TsaMop": 2}
@@ -13,20 +17,46 @@ UNWRITTEN = {"ClapFamily": 2, "Mop": 2, "TsaMop": 2}
 
 
 def source_key(method: type[Method], plugins: Sequence[Plugin]) -> str | None:
-    """A hash of the plugins that define `method`, which have no releases to raise its version."""
-    if own := plugins_of(method, plugins):
-        return key_of([plugin.key for plugin in own])
+    """A hash of the user's code that defines `method`, which has no releases to raise its version."""
+    keys = [plugin.key for plugin in plugins_of(method, plugins)]
+    if _is_live(method, plugins):
+        keys.append(live_code(method).key)
+    if keys:
+        return key_of(keys)
     namesake = None if is_built_in(method) else hidden_by(method.name)
     if namesake and namesake.Settings.model_fields.keys() == method.Settings.model_fields.keys():
         return key_of(method.__module__)  # nothing else would tell their runs apart
     return None
 
 
+def require_keyed_code(method: type[Method], plugins: Sequence[Plugin], planned: str | None) -> None:
+    """Refuse to store results of other code than the `planned` source key stands for."""
+    if source_key(method, plugins) != planned:
+        raise InputError(
+            f"the code of {method.name}, or a global value that it reads, is not what its runs were planned with. "
+            "Submit the sweep again. To send the code to Ray's workers, list its file under `plugins`."
+        )
+    late = [name for name in live_code(method).missing if importable_from(name)] if _is_live(method, plugins) else []
+    for package in install(plugins_of(method, plugins)):
+        late += package.library_files().keys() - package.libraries.keys()
+    if late:
+        raise InputError(
+            f"{method.name} imports {some(sorted(late))}, which Python could not find when the sweep was planned, so "
+            "raycl cannot tell when that code changes. Change sys.path at the top of the file, outside any function."
+        )
+
+
+def _is_live(method: type[Method], plugins: Sequence[Plugin]) -> bool:
+    """Whether the class or an ancestor is the user's, and comes from no plugin."""
+    return any(is_users_class(kind) and not any(plugin.defines(kind) for plugin in plugins) for kind in method.__mro__)
+
+
 def inner_versions(method: type[Method], settings: Any) -> dict[str, int]:
     """The versions that `method.version` hides: those of its ancestors, and of the methods that it builds."""
-    declaring = _declaring(method)[1:] + [own for inner in method.inner_methods(settings) for own in _declaring(inner)]
-    return {own.__name__: own.version for own in declaring if own.version != UNWRITTEN.get(own.__name__, 1)}
+    parts = [kind for inner in method.inner_methods(settings) for kind in _declaring_a_version(inner)]
+    hidden = _declaring_a_version(method)[1:] + parts
+    return {kind.__name__: kind.version for kind in hidden if kind.version != UNWRITTEN.get(kind.__name__, 1)}
 
 
-def _declaring(method: type[Method]) -> list[type[Method]]:
-    return [own for own in method.__mro__ if issubclass(own, Method) and "version" in vars(own)]
+def _declaring_a_version(method: type[Method]) -> list[type[Method]]:
+    return [kind for kind in method.__mro__ if issubclass(kind, Method) and "version" in vars(kind)]

@@ -20,6 +20,7 @@ from raycl.learning import workers
 from raycl.learning.examples import Batch, Examples
 from raycl.learning.task import Task
 from raycl.methods.base import Method
+from raycl.methods.copies import teachers
 from raycl.methods.loading.registry import is_built_in
 from raycl.run.machine import Machine
 from raycl.run.measuring.evaluate import evaluating
@@ -91,8 +92,10 @@ def holdings(method: Method, train: Examples) -> dict[str, float]:
     memories = [module for module in method.modules() if isinstance(module, KeptExamples)]
     remembered = {id(tensor): tensor for memory in memories for tensor in memory.buffers()}
     state = [tensor for tensor in (*method.parameters(), *method.buffers()) if id(tensor) not in remembered]
+    taught_by = {id(tensor) for teacher in teachers(method) for tensor in (*teacher.parameters(), *teacher.buffers())}
+    model = [tensor for tensor in state if tensor.is_floating_point() and id(tensor) not in taught_by]
     figures = {
-        "added_parameters": sum(tensor.numel() for tensor in state if tensor.is_floating_point()),
+        "added_parameters": sum(tensor.numel() for tensor in model),
         "state_mb": _bytes(state) / MB,
     }
     declared = memories or type(method).count_exemplars is not Method.count_exemplars
