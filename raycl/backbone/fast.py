@@ -44,6 +44,13 @@ class PlainViT:
     """The tokens of one image."""
 
 
+def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """In bfloat16, two matrix products take half the time of torch's fused attention on a CPU."""
+    if queries.dtype != torch.bfloat16:
+        return F.scaled_dot_product_attention(queries, keys, values)
+    return ((queries * queries.shape[-1] ** -0.5) @ keys.mT).softmax(-1) @ values
+
+
 class FastBlock:
     def __init__(self, block: PlainBlock, dtype: torch.dtype, is_last: bool) -> None:
         def cast(layer: Affine, weight_factor: float = 1.0, bias_factor: float = 1.0) -> Affine:
@@ -62,7 +69,7 @@ class FastBlock:
             tokens_BLW, mixed_BLW = tokens_BLW[:, :1], self._attend_from_class_token(normed_BLW)
         else:
             queries, keys, values = F.linear(normed_BLW, *self.qkv).unflatten(-1, (3, block.heads, -1)).unbind(2)
-            mixed = F.scaled_dot_product_attention(*(part.transpose(1, 2) for part in (queries, keys, values)))
+            mixed = attend(*(part.transpose(1, 2) for part in (queries, keys, values)))
             mixed_BLW = mixed.transpose(1, 2).flatten(2)
         tokens_BLW = tokens_BLW + F.linear(mixed_BLW, *self.attention_out)
         hidden = F.linear(block.mlp_norm(tokens_BLW).to(self.dtype), *self.mlp_in)
