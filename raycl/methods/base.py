@@ -150,6 +150,12 @@ class Method(nn.Module):
         return Needs()
 
     @classmethod
+    def defaults_for(cls, image_blocks: int) -> Mapping[str, Any]:
+        """Defaults of settings that depend on how many blocks' class tokens there are to read. A tower that is no
+        ViT has 0, and so has a dataset of stored features."""
+        return {}
+
+    @classmethod
     def first_stage(cls, settings: Any) -> tuple[type["Method"], MethodSettings] | None:
         """A method that learns each task first, as `self.stage`, and that this one only reads.
 

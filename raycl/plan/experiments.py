@@ -46,21 +46,23 @@ class Experiment:
         """Each searched setting's value before any search, or the nearest that its range allows."""
         fields = self.variant.method.Settings.model_fields
         return {
-            name: allowed.nearest(self._benchmark_defaults.get(name, fields[name].default))
+            name: allowed.nearest(self._local_defaults.get(name, fields[name].default))
             for name, allowed in self.variant.space.items()
         }
 
     @cached_property
-    def _benchmark_defaults(self) -> dict[str, Any]:
+    def _local_defaults(self) -> dict[str, Any]:
+        """The defaults that this backbone and this benchmark change."""
         method = self.variant.method
-        given = self.column.benchmark.defaults_for(method.name)
+        blocks = 0 if self.column.stream(self.file.seeds[0]).feature_width else self.weights.image_blocks
+        given = {**method.defaults_for(blocks), **self.column.benchmark.defaults_for(method.name)}
         return {name: value for name, value in given.items() if name in method.Settings.model_fields}
 
     def settings(self, chosen: Mapping[str, Any]) -> MethodSettings:
         """Raises an InputError if the method cannot run with these searched values here."""
         method, stream = self.variant.method, self.column.stream(self.file.seeds[0])
         self.column.admit(method)
-        values = {**self._benchmark_defaults, **self.variant.params, **chosen}
+        values = {**self._local_defaults, **self.variant.params, **chosen}
         if stream.feature_width and "augment" in method.Settings.model_fields:
             values["augment"] = "none"
         with located("params"):
