@@ -16,7 +16,7 @@ def json_schema() -> dict[str, Any]:
     entry["properties"]["search"] = {"anyOf": [entry["properties"]["search"], {"const": "default"}]}
     entry["allOf"] = [
         {
-            "if": {"properties": {"name": {"const": name}}},
+            "if": {"properties": {"name": {"const": name}}, "required": ["name"]},
             "then": {"properties": {"params": method.Settings.model_json_schema()}},
         }
         for name, method in sorted(methods().items())

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-from raycl.errors import InputError, located, refuse_twins, suggest
+from raycl.errors import InputError, located, suggest
 from raycl.methods.loading.plugins import Plugin
 from raycl.methods.loading.registry import load_plugins
 from raycl.plan.backbones import backbone_for, resolve_backbones
@@ -11,7 +11,7 @@ from raycl.plan.cautions import find_cautions
 from raycl.plan.columns import open_columns
 from raycl.plan.experiments import Experiment
 from raycl.plan.schema import SweepFile
-from raycl.plan.variants import Variant, count_rows, variants_of
+from raycl.plan.variants import Variant, count_rows, expand_entries
 from raycl.settings import match_name
 from raycl.store.folder import Folder
 from raycl.store.output import Output
@@ -77,12 +77,7 @@ def _variants(file: SweepFile, plugins: tuple[Plugin, ...]) -> list[Variant]:
             f"this sweep has {runs:,} runs, and the limit is {MAX_RUNS:,}. Divide it, use fewer trials, or search "
             "some settings of a grid instead."
         )
-    variants = []
-    for index, entry in enumerate(file.methods):
-        with located(location := f"methods[{index}]"):
-            variants += variants_of(entry, location, plugins)
-    refuse_twins(((variant.location, variant.label) for variant in variants), "Give each its own `label`.")
-    return variants
+    return expand_entries(file.methods, plugins)
 
 
 def _stage_of(variant: Variant) -> tuple[type, object] | None:
@@ -92,12 +87,12 @@ def _stage_of(variant: Variant) -> tuple[type, object] | None:
 
 def _tuned_on(file: SweepFile, experiments: list[Experiment]) -> dict[Experiment, Experiment]:
     searched = [experiment for experiment in experiments if experiment.variant.space]
-    sources = searched
+    sources = [experiment for experiment in searched if experiment.variant.like is None]
     if wanted := file.search.reuse_from:
         names = dict.fromkeys(name for each in experiments for name in (each.column.entry, each.column.label))
         if (name := match_name(wanted, names)) is None:
             raise InputError(f"this sweep has no such dataset. {suggest(wanted, names)}", "search.reuse_from")
-        sources = [each for each in searched if name in (each.column.entry, each.column.label)]
+        sources = [each for each in sources if name in (each.column.entry, each.column.label)]
     for source in sources:
         check_validation(source, file.search.seed)
     return {experiment: _nearest_source(experiment, sources) for experiment in searched}
@@ -114,8 +109,8 @@ def check_validation(experiment: Experiment, seed: int) -> None:
 
 def _nearest_source(experiment: Experiment, sources: list[Experiment]) -> Experiment:
     """Of the searched experiments with the same variant and backbone, the one whose column is most alike."""
-    column = experiment.column
+    column, variant = experiment.column, experiment.variant.like or experiment.variant
     return max(
-        (s for s in sources if s.variant is experiment.variant and s.weights.label == experiment.weights.label),
-        key=lambda s: (s is experiment, s.column.tasks == column.tasks, s.column.point == column.point),
+        (s for s in sources if s.variant is variant and s.weights.label == experiment.weights.label),
+        key=lambda s: (s.column is column, s.column.tasks == column.tasks, s.column.point == column.point),
     )

@@ -65,7 +65,10 @@ def _expand_default(value: Any) -> Any:
 
 
 class MethodEntry(StrictModel):
-    name: str = Field(description="See `raycl list methods`.")
+    name: str | None = Field(None, description="See `raycl list methods`.")
+    like: str | None = Field(
+        None, description="In place of `name`: the label of a row whose method, settings and search winner to take."
+    )
     label: str | None = Field(None, min_length=1, description="Its row in tables. By default, the name.")
     params: dict[str, Any] = Field({}, description="Settings that differ from the method's defaults.")
     search: Annotated[dict[str, Range | None], BeforeValidator(_expand_default)] = Field(
@@ -79,6 +82,16 @@ class MethodEntry(StrictModel):
     @classmethod
     def _from_name(cls, values: Any) -> Any:
         return {"name": values} if isinstance(values, str) else values
+
+    @model_validator(mode="after")
+    def _has_one_method(self) -> Self:
+        if self.name is None and self.like is None:
+            raise ValueError("give a method's `name`, or the label of the row that this one is `like`.")
+        if self.name is not None and self.like is not None:
+            raise ValueError("`like` takes the other row's method. Remove `name`, or `like`.")
+        if self.like is not None and self.search:
+            raise ValueError("`like` takes the other row's winner, and has no search. Remove `search`, or use `name`.")
+        return self
 
 
 class SearchOptions(StrictModel):

@@ -144,7 +144,8 @@ class Schedule:
             return
         for experiment in self._tuned_by(study):
             if study.winner:
-                self._add_finals(experiment, study.winner.params)
+                # A row that is `like` the searched one takes only the settings that it leaves open.
+                self._add_finals(experiment, {name: study.winner.params[name] for name in experiment.variant.space})
             else:
                 first = study.trials[0].record.error
                 self.blocked[experiment] = f"Every trial of its search failed. The first: {first}"

@@ -4,7 +4,7 @@ import optuna
 import pandas as pd
 import pytest
 
-from raycl import run_sweep
+from raycl import InputError, run_sweep
 from raycl.run.attempt import attempt
 from raycl.store.folder import Folder
 from raycl.store.runs import Failure
@@ -79,6 +79,49 @@ def test_reuse_from_searches_one_dataset(tmp_path):
     schedule, _ = work(plan)
     assert study_of(schedule).experiment.column.label == "digits"
     assert [schedule.finals[row][0].run.values for row in plan.experiments] == [study_of(schedule).winner.params] * 2
+
+
+def test_a_row_like_another_takes_each_columns_winner_and_starts_no_study(tmp_path):
+    space = {"lr": {"low": 3e-3, "high": 0.1, "log": True}, "epochs": [1, 2]}
+    searched = {"name": "clip_adapter", "label": "Full", "params": {"batch_size": 50}, "search": space}
+    before = {"like": "full", "label": "short", "params": {"epochs": 3}}
+    after = {"like": "short", "label": "small", "grid": {"batch_size": [40, 60]}}
+    keys = {"datasets": [DIGITS | {"tasks": [1, 2]}], "search": {"trials": 3}}
+    alone, _ = work(plan_of(tmp_path, methods=[searched], **keys))
+    schedule, started = work(plan_of(tmp_path, methods=[before, searched, after], **keys))
+    assert [study.record() for study in schedule.studies.values()] == [s.record() for s in alone.studies.values()]
+    assert [job.is_final for job in started] == [True] * 6
+    values = {(row.variant.label, row.column.tasks): jobs[0].run.values for row, jobs in schedule.finals.items()}
+    for tasks, study in zip((1, 2), schedule.studies.values(), strict=True):
+        assert values["Full", tasks].items() >= study.winner.params.items()
+        assert values["short", tasks] == values["Full", tasks] | {"epochs": 3}
+        assert values["small (batch_size=40)", tasks] == values["short", tasks] | {"batch_size": 40}
+
+
+def test_the_search_table_says_whose_winner_a_row_has(tmp_path):
+    full = {"name": "clip_adapter", "params": {"epochs": 1}, "search": {"lr": [0.01, 0.02]}}
+    methods = [full, {"like": "clip_adapter", "params": {"epochs": 2}}]
+    results = run_sweep(sweep_values(tmp_path, methods=methods, search={"trials": 2}), ray=False)
+    assert (results.summary.label.tolist(), len(results.trials)) == (["clip_adapter", "clip_adapter (epochs=2)"], 2)
+    assert "The search of clip_adapter: lr=" in (tmp_path / "test/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ([LDA, {"like": "ida"}], r"methods\[1\].like: no other row is labelled ida. Did you mean lda"),
+        ([LDA, {"like": "a", "label": "b"}, {"like": "b", "label": "a"}], "no other row is labelled a"),
+        ([LDA, {"like": "lda"}], "the table already has lda"),
+        ([LDA, {"like": "lda", "search": "default"}], "has no search"),
+        ([LDA, {"like": "lda", "name": "ncm"}], "Remove `name`"),
+        ([{"label": "a"}], "give a method's `name`"),
+        ([{"like": "lda"}], "no entry has a `name`"),
+        ([{"name": "lda", "grid": {"shrinkage": [1, 2]}}, {"like": "lda"}], r'2 rows.*"lda \(shrinkage=1.0\)"'),
+    ],
+)
+def test_a_like_that_names_no_single_row_is_refused(tmp_path, methods, message):
+    with pytest.raises(InputError, match=message):
+        plan_of(tmp_path, methods=methods)
 
 
 def test_trials_share_one_first_stage(tmp_path):

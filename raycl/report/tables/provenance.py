@@ -94,8 +94,9 @@ def _search(cell: Cell) -> list[Entry]:
     counts = [study.budget, states["COMPLETE"], states["PRUNED"], states["FAIL"]]
     values = [best.value if best else None, study.trials[0].value if study.trials else None]
     seconds, searched = cell.search_seconds, Column.of(study)
+    owner = "" if study.label == cell.row.label else f"The search of {study.label}: "
     return [
-        Entry(describe_values(best.params)) if best else ABSENT,
+        Entry(owner + describe_values(best.params)) if best else ABSENT,
         *(ABSENT if value is None else Entry(points(value), {"": value}) for value in values),
         *(Entry(str(count), {"": count}) for count in counts),
         ABSENT if seconds is None else Entry(three_digits(seconds), {"": seconds}),
