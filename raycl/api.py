@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from raycl.plan.file import read_sweep, sweep_from
-from raycl.report.results.frames import FRAMES
+from raycl.report.results.frames import FRAMES, anytime_frame
 from raycl.report.results.stored import StoredSweep, open_sweep
 from raycl.report.tables.published import missed_tolerances
 from raycl.store.folder import Folder
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The frames have the columns of `results.csv`, `summary.csv`, `trials.csv`, `matrix.csv` and `losses.csv`."""
+    """`steps` has the columns of `results.csv`, and each other frame those of the CSV file of its name."""
 
     folder: str
     finished: bool
@@ -30,6 +30,7 @@ class Results:
     trials: pd.DataFrame
     matrix: pd.DataFrame
     losses: pd.DataFrame
+    anytime: pd.DataFrame
 
 
 class SweepFailed(Exception):
@@ -50,7 +51,7 @@ def read_results(sweep_folder: str | PathLike[str]) -> Results:
 
 def _results(stored: StoredSweep, folder: Folder) -> Results:
     frames = (FRAMES[name](stored) for name in ("results", "summary", "trials", "matrix", "losses"))
-    return Results(str(folder), stored.record.state == "finished", *frames)
+    return Results(str(folder), stored.record.state == "finished", *frames, anytime_frame(stored))
 
 
 def run_sweep(

@@ -15,6 +15,7 @@ class Figures(StrictModel):
     last: float | None = None
     avg_std: float | None = Field(None, description="The standard deviation of Avg over runs.")
     first: float | None = Field(None, description="The accuracy after the first task.")
+    auc: float | None = Field(None, description="The mean of an online stream's periodic tests.")
     transfer: float | None = None
     backward_transfer: float | None = None
     forgetting: float | None = None

@@ -5,7 +5,7 @@ from raycl.report.plots.figures import list_plots
 from raycl.report.render.latex import tables_latex
 from raycl.report.render.page import page
 from raycl.report.render.text import markdown_text, tables_csv, tables_markdown, to_csv
-from raycl.report.results.frames import FRAMES
+from raycl.report.results.frames import FRAMES, anytime_frame
 from raycl.report.results.predictions import classes_frame, confusion_frame, predictions_frame
 from raycl.report.results.stored import StoredSweep, load_results
 from raycl.report.tables.contents import MAIN, all_tables
@@ -14,7 +14,12 @@ from raycl.store.folder import Folder
 from raycl.store.output import Output
 from raycl.store.sweeps import FILE, SweepRecord
 
-IF_STORED = {"classes": classes_frame, "confusion": confusion_frame, "predictions": predictions_frame}
+IF_STORED = {
+    "anytime": anytime_frame,
+    "classes": classes_frame,
+    "confusion": confusion_frame,
+    "predictions": predictions_frame,
+}
 
 
 def write_report(output: Output, record: SweepRecord) -> None:

@@ -76,6 +76,8 @@ class RowRecord(BaseModel):
     scenario: str = "class"
     few_shot: bool = False
     """Class-incremental, with a few images a class after the base task."""
+    online: bool = False
+    """Whether the images pass once, with tests along the way."""
     split: str | None = None
     """How papers name the division into tasks, such as "B10 Inc5". By default, their number."""
     entry: str | None = None

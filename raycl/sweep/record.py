@@ -95,6 +95,7 @@ def _row(
         scored_on=scored_on,
         scenario=spec.scenario,
         few_shot=column.first.scenario.few_shot,
+        online=column.first.online is not None,
         split=None if column.heading == f"{column.tasks} tasks" else column.heading,
         entry=variant.entry,
         grid=to_jsonable_python(variant.point),

@@ -20,6 +20,7 @@ SWEEP = "sweep"
 COMMON = {"label", "method", "backbone", "dataset", "tasks", "protocol", "metric", "exemplars"}
 """Parameters that every run has, whatever its method."""
 WHOLE_RUN = {
+    "auc": measures.AUC,
     "total_train_seconds": measures.TRAIN_SECONDS,
     "total_test_seconds": measures.TEST_SECONDS,
     "total_gpu_hours": measures.GPU_HOURS,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from raycl.report.results.measures import anytime_tests
 from raycl.store.runs import Step
 
 
@@ -16,11 +17,12 @@ class Point(NamedTuple):
 
 
 def step_points(steps: list[Step], after: int) -> Iterator[Point]:
-    """Figures by task, and losses by epoch. Epochs count on from task to task."""
+    """Figures by task, periodic tests by training images, and losses by epoch. Epochs count on from task to task."""
     epochs = 0
     for step in steps:
         if step.step > after:
             yield from (Point(name, value, step.time, step.step) for name, value in step.metrics.items())
+            yield from (Point("anytime_accuracy", value, step.time, seen) for seen, value in anytime_tests([step]))
             yield from (Point(_loss_name(name), value, step.time, epochs + epoch) for epoch, name, value in step.losses)
         epochs += max((epoch for epoch, _, _ in step.losses), default=0)
 

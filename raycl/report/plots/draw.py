@@ -13,6 +13,7 @@ from raycl.report.plots.style import STYLE
 
 DRAW = {
     "curves": lines.accuracy,
+    "anytime": lines.anytime,
     "latency": lines.latency,
     "metric": lines.named_metric,
     "grid": varied.against_setting,

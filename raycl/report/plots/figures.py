@@ -26,6 +26,11 @@ KINDS = {
         "Accuracy by step",
         "Accuracy after each task: the mean over finished seeds, in a band of one standard deviation.",
     ),
+    "anytime": Kind(
+        "Accuracy along the stream",
+        "An online stream's periodic tests, each among the classes that have arrived: the mean over finished seeds, "
+        "in a band of one standard deviation. AUC is the mean of a line.",
+    ),
     "grid": Kind(
         "Settings varied",
         "Results against a setting that a grid varies, with one standard deviation over seeds. Level lines are rows "
@@ -81,6 +86,7 @@ KINDS = {
     ),
 }
 DETAILS = {
+    "anytime": "anytime",
     "confusion": "task_confusion",
     "classes": "class_confusion",
     "distances": "class_distances",

@@ -1,4 +1,4 @@
-"""A line for each method: a figure after each task."""
+"""A line for each method: a figure after each task, or along an online stream."""
 
 import statistics
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from raycl.report.plots.figures import Plot
 from raycl.report.plots.style import add_legend, look, metric_axis, name_of, panels, plot_size, wrapped
-from raycl.report.results.measures import LATENCY, Measure, last, last_of
+from raycl.report.results.measures import AUC, LATENCY, Measure, anytime_tests, last, last_of
 from raycl.report.results.stored import Cell
 from raycl.report.tables.grid import kind_of
 from raycl.report.tables.published import published_latencies
@@ -30,6 +30,21 @@ def accuracy(plot: Plot) -> Figure:
         axes.set_ylabel(metric_axis(cells[0]))
     lasts = [(cell, last_of(cell.row)) for cells in plot.columns for cell in cells]
     add_legend(figure, _top_down(lasts), plot.labels)
+    return figure
+
+
+def anytime(plot: Plot) -> Figure:
+    cells = plot.columns[0]
+    figure, [axes] = panels(1, 1, plot_size(cells, 3.8, 2.6), (0, 0), plot.title)
+    for cell in cells:
+        # Seeds' tasks end at other images, so their tests fall up to a batch apart. They are matched by number.
+        runs = [anytime_tests(run.steps) for run in cell.finished]
+        examples, values = np.array([tests[: min(map(len, runs))] for tests in runs]).reshape(len(runs), -1, 2).T
+        _line(axes, examples.mean(1), values.T, look(cell.row.label, plot.labels), len(cells))
+    axes.set(xlabel="Training images so far", ylabel="Accuracy (%)", xlim=(0, None))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.grid(axis="y")
+    add_legend(figure, _top_down([(cell, AUC) for cell in cells]), plot.labels)
     return figure
 
 
@@ -57,20 +72,23 @@ def named_metric(plot: Plot) -> Figure:
 
 def _by_step(axes: Axes, cells: Sequence[Cell], metric: str, labels: Sequence[str]) -> None:
     steps = np.arange(1, cells[0].row.tasks + 1)
-    crowded = len(cells) >= FAINT_BANDS_FROM
     for cell in cells:
         values = np.array([[step.metrics.get(metric, np.nan) for step in run.steps] for run in cell.finished])
-        values = values[~np.isnan(values).all(1)]
-        mean, style = values.mean(0), look(cell.row.label, labels)
-        size: dict[str, Any] = {"linewidth": 0.9, "markersize": 3} if crowded else {}
-        axes.plot(steps, mean, markevery=slice(None, None, -(1 + len(steps) // 21)), **style, **size)
-        if len(values) > 1:
-            deviation, alpha = values.std(0, ddof=1), 0.08 if crowded else 0.18
-            axes.fill_between(steps, mean - deviation, mean + deviation, color=style["color"], alpha=alpha, linewidth=0)
+        _line(axes, steps, values[~np.isnan(values).all(1)], look(cell.row.label, labels), len(cells))
     axes.set_xlabel("Tasks learned")
     axes.set_xticks(step_ticks(len(steps), 10))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.grid(axis="y")
+
+
+def _line(axes: Axes, across: np.ndarray, by_seed: np.ndarray, style: dict[str, Any], lines: int) -> None:
+    """The mean over seeds, in a band of one standard deviation. `lines` is how many the axes hold."""
+    mean, crowded = by_seed.mean(0), lines >= FAINT_BANDS_FROM
+    size: dict[str, Any] = {"linewidth": 0.9, "markersize": 3} if crowded else {}
+    axes.plot(across, mean, markevery=slice(None, None, -(1 + len(across) // 21)), **style, **size)
+    if len(by_seed) > 1:
+        deviation, alpha = by_seed.std(0, ddof=1), 0.08 if crowded else 0.18
+        axes.fill_between(across, mean - deviation, mean + deviation, color=style["color"], alpha=alpha, linewidth=0)
 
 
 def step_ticks(count: int, most: int) -> list[int]:

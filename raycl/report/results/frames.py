@@ -7,7 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from raycl.report.results.measures import TRANSFER, accuracy_matrix, avg_of, last_of, scores_whole_matrix
+from raycl.report.results.measures import (
+    AUC,
+    TRANSFER,
+    accuracy_matrix,
+    anytime_tests,
+    avg_of,
+    last_of,
+    scores_whole_matrix,
+)
 from raycl.report.results.stored import Cell, StoredRun, StoredSweep, distinct
 from raycl.store.runs import Step
 
@@ -58,6 +66,7 @@ def summary_frame(results: StoredSweep) -> pd.DataFrame:
                 "error": next(iter(cell.errors), "damaged" if any(run.damaged for run in cell.runs) else None),
                 "joint": row.joint,
                 **(_spread("transfer", TRANSFER.by_seed(cell)) if scores_whole_matrix(row) else {}),
+                **(_spread("auc", AUC.by_seed(cell)) if row.online else {}),
             }
         )
     return _described(pd.DataFrame(rows), results, results.cells)
@@ -97,6 +106,16 @@ def losses_frame(results: StoredSweep) -> pd.DataFrame:
         for epoch, name, value in step.losses
     ]
     return with_columns(pd.DataFrame(rows), [*STEP, "epoch", "name", "value", "backbone"])
+
+
+def anytime_frame(results: StoredSweep) -> pd.DataFrame:
+    """A row for each periodic test of a final run on an online stream."""
+    rows = [
+        {**place, "examples": examples, "accuracy": accuracy}
+        for _, _, step, place in each_step(results)
+        for examples, accuracy in anytime_tests([step])
+    ]
+    return with_columns(pd.DataFrame(rows), [*STEP[:-1], "examples", "accuracy", "step", "backbone"])
 
 
 def each_step(results: StoredSweep) -> Iterator[tuple[Cell, StoredRun, Step, dict[str, Any]]]:

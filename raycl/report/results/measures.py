@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from raycl.data.streams.scenario import scenario_of
 from raycl.report.results.stored import Cell
 from raycl.store.runs import Step
 from raycl.store.sweeps import RowRecord
@@ -69,7 +70,7 @@ def last_scaled(metric: str, scale: float) -> Reduce:
 
 def scores_whole_matrix(row: RowRecord) -> bool:
     """Whether Avg covers tasks that are yet to be learned, as in MTIL and X-TAIL."""
-    return row.scenario in ("task", "open")
+    return scenario_of(row.scenario).scores_whole_matrix
 
 
 def accuracy_matrix(steps: Sequence[Step], row: RowRecord) -> list[list[float | None]]:
@@ -116,7 +117,7 @@ def last_of(row: RowRecord) -> Measure:
 
 def headline(row: RowRecord) -> list[Measure]:
     """The figures by which papers compare methods in this row's scenario."""
-    return [*([TRANSFER] if scores_whole_matrix(row) else []), avg_of(row), last_of(row)]
+    return [*([TRANSFER] if scores_whole_matrix(row) else []), *[AUC] * row.online, avg_of(row), last_of(row)]
 
 
 def after_step(step: int, row: RowRecord) -> Measure:
@@ -132,11 +133,20 @@ def gap_start(steps: list[Step]) -> float | None:
     return _mean(step.details["stability_gap"]["accuracy"][0] for step in steps if "stability_gap" in step.details)
 
 
+def anytime_tests(steps: Sequence[Step]) -> list[tuple[int, float]]:
+    """The periodic tests of an online stream: the training images so far, and the accuracy."""
+    return [(examples, accuracy) for step in steps for examples, accuracy in step.details.get("anytime", [])]
+
+
 def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return statistics.fmean(known) if known else None
 
 
+AUC = Measure("AUC", lambda steps: _mean(accuracy for _, accuracy in anytime_tests(steps)))
+MANY_SHOT = Measure("Many", last("many_accuracy"))
+MEDIUM_SHOT = Measure("Medium", last("medium_accuracy"))
+FEW_SHOT = Measure("Few", last("few_accuracy"))
 TRANSFER = Measure("Transfer", transfer)
 BACKWARD_TRANSFER = Measure("Backward", last("backward_transfer"))
 FORGETTING = Measure("Forgetting", last("forgetting"), "lower")

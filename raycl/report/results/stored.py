@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from raycl.data.streams.scenario import Scenario, scenario_of
 from raycl.errors import Damaged, InputError
 from raycl.plan.reporting import ReportOptions
 from raycl.report.tables.claims import Claim, claims_in_file
@@ -82,9 +83,8 @@ class Cell:
         return f"{self.row.label} on {self.heading}"
 
     @property
-    def scenario(self) -> str:
-        """The sweep file's `scenario`, but few-shot class-incremental learning counts as one of its own."""
-        return "few_shot" if self.row.few_shot else self.row.scenario
+    def scenario(self) -> Scenario:
+        return scenario_of(self.row.scenario, self.row.few_shot)
 
     @cached_property
     def finished(self) -> list[StoredRun]:

@@ -17,9 +17,15 @@ WHOLE_MATRIX = (
     "Every task is scored after every step. Transfer covers the steps before a task is learned, Avg all steps, and "
     "Last the last; each is an unweighted mean over tasks. This Avg is not that of class-incremental tables."
 )
-CHOOSES_AMONG = {"open": "the classes of all tasks", "domain": "the classes seen by then"}
+AUC = "AUC is the mean accuracy of an online stream's periodic tests, each among the classes that have arrived."
 
 FURTHER: dict[str, tuple[str, Sequence[Measure], str]] = {
+    "long_tail": (
+        "Accuracy by class size",
+        (measures.MANY_SHOT, measures.MEDIUM_SHOT, measures.FEW_SHOT),
+        "Accuracy in percent after the last task, on the classes with over 100 training images (Many), 20 to 100 "
+        "(Medium) and under 20 (Few). Every test image chooses among the same classes as for Last.",
+    ),
     "transfer": (
         "Transfer",
         (measures.TRANSFER, measures.BACKWARD_TRANSFER),
@@ -58,6 +64,7 @@ def accuracy_table(cells: Sequence[Cell], brief: bool = False) -> Table:
     names = "accuracy by task" if measures.scores_whole_matrix(cells[0].row) else metric_names(cells)
     notes = [f"{names[0].upper()}{names[1:]} in percent; {spread_note(cells)}. {RANKS}"]
     notes += [WHOLE_MATRIX if measures.scores_whole_matrix(cells[0].row) else AVG_AND_LAST, *order_notes]
+    notes += [AUC] * any(cell.row.online for cell in cells)
     if not brief:
         grid.add_fact("Seeds", _seeds)
     if not brief and any(cell.study for cell in cells):
@@ -79,7 +86,8 @@ def further_table(name: str, cells: Sequence[Cell]) -> Table | None:
     for column in grid.by_column:
         for measure in own:
             grid.add_measure(measure, column)
-    note = note.format(among=CHOOSES_AMONG.get(cells[0].scenario, "that task's own classes"))
+    scenario = cells[0].scenario
+    note = note.format(among="that task's own classes" if scenario.names_later_tasks else scenario.among)
     return grid.table(title, [note, f"Figures are {spread_note(cells)}. {RANKS}"])
 
 

@@ -14,7 +14,7 @@ from raycl.report.tables.table import Table
 
 Builder = Callable[[Sequence[Cell]], Table | list[Table] | None]
 
-MAIN = ("accuracy", "by_task", "by_domain", "by_step", "published")
+MAIN = ("accuracy", "by_task", "by_domain", "by_step", "long_tail", "published")
 """The tables that the terminal and `table.md` show."""
 
 

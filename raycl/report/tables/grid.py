@@ -12,12 +12,6 @@ from raycl.report.tables.table import ABSENT, Entry, Heading, Table, points, thr
 PUBLISHED, PARTIAL, JOINT = "†", "‡", "§"
 QUOTED = "(published)"
 """Follows the label of a row that holds a paper's figures."""
-SCENARIOS = {
-    "task": "task-incremental",
-    "open": "open-vocabulary",
-    "domain": "domain-incremental",
-    "few_shot": "few-shot",
-}
 
 Fact = Callable[[list[Cell]], Entry]
 """Something about a whole row."""
@@ -82,7 +76,7 @@ def table_of(
 def kind_of(cell: Cell) -> str:
     """Empty for the usual case: class-incremental, and scored on the test set."""
     split = "on validation data" if cell.row.scored_on == "validation" else ""
-    return ", ".join(filter(None, [SCENARIOS.get(cell.scenario), split]))
+    return ", ".join(filter(None, [cell.scenario.known_as, split]))
 
 
 def label_entry(cell: Cell) -> Entry:

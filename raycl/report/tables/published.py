@@ -64,6 +64,7 @@ def measure_named(name: str, row: RowRecord, metric: str) -> Measure:
         "last": measures.last_of(row),
         AVG_STD: Measure("Deviation of Avg", measures.avg_of(row).reduce),
         "first": Measure("First", measures.after_step(1, row).reduce),
+        "auc": measures.AUC,
         "transfer": measures.TRANSFER,
         "backward_transfer": measures.BACKWARD_TRANSFER,
         "forgetting": measures.FORGETTING,

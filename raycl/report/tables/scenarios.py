@@ -18,19 +18,19 @@ Figure = tuple[Measure, Quote | None]
 
 def task_tables(cells: Sequence[Cell]) -> list[Table]:
     """MTIL's: a block of rows each for Transfer, Avg and Last, and a column for each task."""
-    return [_by_task(column) for column in _columns(cells, "task", "open")]
+    return [_by_task(column) for column in _columns(cells, "by_task")]
 
 
 def domain_tables(cells: Sequence[Cell]) -> list[Table]:
-    return [_by_domain(column) for column in _columns(cells, "domain")]
+    return [_by_domain(column) for column in _columns(cells, "by_domain")]
 
 
 def few_shot_tables(cells: Sequence[Cell]) -> list[Table]:
-    return [_by_step(column) for column in _columns(cells, "few_shot")]
+    return [_by_step(column) for column in _columns(cells, "by_step")]
 
 
-def _columns(cells: Sequence[Cell], *scenarios: str) -> list[list[Cell]]:
-    return [own for own in by_column(cells) if own[0].scenario in scenarios and any(cell.finished for cell in own)]
+def _columns(cells: Sequence[Cell], table: str) -> list[list[Cell]]:
+    return [own for own in by_column(cells) if own[0].scenario.table == table and any(cell.finished for cell in own)]
 
 
 def _by_task(cells: Sequence[Cell]) -> Table:
@@ -56,7 +56,7 @@ def _by_task(cells: Sequence[Cell]) -> Table:
         rows += [[label, Entry(whole.name), *entries] for label, *entries in own]
         behind += cells_behind
     header = [Heading("Method", words=True), Heading("Figure", words=True), *_headings(cells, figures)]
-    among = "its own task's classes" if row.scenario == "task" else "the classes of all tasks, future ones too"
+    among = cells[0].scenario.among
     note = (
         f"An image chooses among {among}. For each task, Transfer is its mean accuracy before it is learned, Avg that "
         "over all steps, and Last that after the last. Average is their unweighted mean. A method that cannot score a "
