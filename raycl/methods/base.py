@@ -156,6 +156,16 @@ class Method(nn.Module):
         return {}
 
     @classmethod
+    def defaults_for_tasks(
+        cls, settings: Any, width: int, task_sizes: Sequence[int], task_examples: Sequence[int]
+    ) -> Mapping[str, Any]:
+        """Defaults that change because the tasks are small: they have this many new classes and training examples.
+
+        `width` is that of the features. A setting that the sweep gives or searches keeps its value.
+        """
+        return {}
+
+    @classmethod
     def first_stage(cls, settings: Any) -> tuple[type["Method"], MethodSettings] | None:
         """A method that learns each task first, as `self.stage`, and that this one only reads.
 

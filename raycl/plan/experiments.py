@@ -67,6 +67,8 @@ class Experiment:
             values["augment"] = "none"
         with located("params"):
             settings = method.Settings.parse(values)
+            if small := method.defaults_for_tasks(settings, self.weights.width, stream.sizes, stream.task_examples):
+                settings = method.Settings.parse({**small, **values})
         stage = method.first_stage(settings)
         if stream.feature_width and (method.needs(settings).images or (stage and stage[0].needs(stage[1]).images)):
             raise InputError(

@@ -118,8 +118,7 @@ def test_too_few_updates_draw_a_caution(tmp_path):
     methods = [{"name": "clap", "grid": {"epochs": [5, 25]}}, {"name": "moe_adapters", "grid": {"epochs": [25, 30]}}]
     few, enough, warming, warm = cautions(tmp_path, methods, DIGITS | {"tasks": 5, "train_per_class": 10}).values()
     assert "only 5 updates" in few
-    assert "after 25 of the 30 updates of its warm-up" in warming
-    assert enough == warm == ""
+    assert enough == warming == warm == ""
 
 
 def test_mops_count_of_pseudo_features_for_a_benchmark_does_not_reach_slca(tmp_path):

@@ -9,7 +9,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import NearestCentroid
 
 from raycl.methods.families.closed_form.ranpac import RIDGES, held_out_errors
-from raycl.methods.loading.registry import find_method
 from raycl.run.learner import restore
 from tests.methods.returning import taught_in_domains
 from tests.support import DIGITS, finish, fresh, learn_next, restored, run_of, state_of
@@ -98,20 +97,3 @@ def test_a_checkpoint_without_counts_or_with_the_whole_gram_matrix_resumes_to_th
     restore(method, run.inputs.concepts_by_task[:2], state)
     learn_next(method, run, train)
     torch.testing.assert_close(test.map(method.predictor()), test.map(restored(run)[0].predictor()), atol=1e-3, rtol=0)
-
-
-@pytest.mark.parametrize(
-    ("name", "params", "examples", "warned"),
-    [
-        ("lda", {}, 50, True),
-        ("lda", {"shrinkage": 1}, 50, False),
-        ("lda", {}, 5000, False),
-        ("ranpac", {}, 4, True),
-        ("ranpac", {"ridge": 1}, 4, False),
-        ("rda", {}, 4, True),
-        ("rda", {}, 6, False),
-    ],
-)
-def test_too_few_images_draw_a_caution(name, params, examples, warned):
-    method = find_method(name)
-    assert bool(method.cautions(method.Settings(**params), [2, 2], [examples] * 2)) == warned

@@ -1,6 +1,6 @@
 """The base classes that built-in methods share. These names are public; see docs/blocks.md."""
 
-from raycl.methods.shared.both_towers import BothTowers, WarmingUp
+from raycl.methods.shared.both_towers import BothTowers, WarmingUp, WarmUpSettings
 from raycl.methods.shared.class_means import ClassMeans, update_means
 from raycl.methods.shared.classic import Classic, ClassicSettings
 from raycl.methods.shared.learner import LONGEST_PROMPT, Prompts, SoftPrompts, Texts, products
@@ -21,6 +21,7 @@ __all__ = [
     "RehearsalSettings",
     "SoftPrompts",
     "Texts",
+    "WarmUpSettings",
     "WarmingUp",
     "WholeTower",
     "WholeTowerSettings",

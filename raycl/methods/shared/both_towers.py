@@ -6,12 +6,14 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from pydantic import Field, NonNegativeInt
 from torch import Tensor
 
 from raycl.learning.examples import Batch
 from raycl.learning.schedules import Schedule, cosine
 from raycl.learning.task import Task
 from raycl.methods.base import ClassText, Method, Predictor
+from raycl.methods.settings import TrainingSettings
 
 CLASSES_AT_ONCE = 16
 
@@ -75,18 +77,29 @@ class BothTowers(Method):
         return 1.0
 
 
+class WarmUpSettings(TrainingSettings):
+    warmup_steps: NonNegativeInt = Field(30, description="Updates in the rate's linear rise, in each task.")
+    warmup_share: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="The most that the rise takes of a task's updates. "
+        "The default is 0.2 where a task would otherwise end during the rise.",
+        exclude_if=lambda share: share is None,
+    )
+
+
 class WarmingUp(BothTowers):
-    """Its settings have `warmup_steps`."""
+    """Its settings are `WarmUpSettings`."""
 
     @classmethod
-    def cautions(cls, settings: Any, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
-        cautions = super().cautions(settings, task_sizes, task_examples)
-        if (updates := cls.fewest_updates(settings, task_sizes, task_examples)) and updates < settings.warmup_steps:
-            cautions.append(
-                f"{cls.name} ends its smallest task after {updates} of the {settings.warmup_steps} updates of its "
-                "warm-up, too few to learn it. Raise epochs, or lower batch_size or warmup_steps."
-            )
-        return cautions
+    def defaults_for_tasks(
+        cls, settings: Any, width: int, task_sizes: Sequence[int], task_examples: Sequence[int]
+    ) -> dict[str, float]:
+        updates = cls.fewest_updates(settings, task_sizes, task_examples)
+        return {"warmup_share": 0.2} if updates and updates < settings.warmup_steps else {}
 
     def schedule(self, task: Task) -> Schedule:
-        return cosine(self.settings.warmup_steps / math.ceil(len(task.train) / self.settings.batch_size))
+        settings = self.settings
+        epochs = settings.warmup_steps / math.ceil(len(task.train) / settings.batch_size)
+        return cosine(epochs if settings.warmup_share is None else min(epochs, settings.warmup_share * settings.epochs))

@@ -1,12 +1,12 @@
 """B: batch, L: length, W: a tower's width, E: experts."""
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from raycl import Augment, Crop, Edit, Needs, Task, TrainingSettings
+from raycl import Augment, Crop, Edit, Needs, Task
 from raycl.blocks import Adapter, gate_weights
-from raycl.methods.shared import WarmingUp
+from raycl.methods.shared import WarmingUp, WarmUpSettings
 
 EXPERTS = 2
 """The source routes to the best two of two, which is a plain softmax."""
@@ -38,11 +38,10 @@ class MoeAdapters(WarmingUp, name="moe_adapters"):
     are off. The training crop also flips.
     """
 
-    class Settings(TrainingSettings):
+    class Settings(WarmUpSettings):
         epochs: PositiveInt = 1
         batch_size: PositiveInt = 128
         augment: Augment = "crop"
-        warmup_steps: NonNegativeInt = Field(30, description="Updates in the rate's linear rise, in each task.")
         bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
 
     space = {"lr": {"low": 1e-4, "high": 1e-2, "log": True}, "bottleneck": {"choices": [16, 32, 64, 128]}}

@@ -1,5 +1,6 @@
 """N: examples, B: batch, C: seen classes, K: one task's classes, D: feature width."""
 
+from collections.abc import Sequence
 from typing import Self, cast
 
 import torch
@@ -9,7 +10,8 @@ from torch import Tensor, nn
 
 from raycl import Method, MethodSettings, Predictor, Task
 from raycl.methods.families.closed_form.calibration import Temperature, held_out
-from raycl.methods.families.closed_form.lda import whitening_of
+from raycl.methods.families.closed_form.few_images import images_per_class
+from raycl.methods.families.closed_form.lda import FEW_PER_CLASS, whitening_of
 
 
 def correlation(unit_ND: Tensor, gamma_1: float, gamma_2: float) -> Tensor:
@@ -51,7 +53,11 @@ class FeCam(Method, name="fecam"):
     """
 
     class Settings(MethodSettings):
-        gamma_1: PositiveFloat = Field(1.0, description="γ₁: added to each variance, times their mean.")
+        gamma_1: PositiveFloat = Field(
+            1.0,
+            description="γ₁: added to each variance, times their mean. "
+            "With under 25 images a class the default is 2·width / (images a class − 1).",
+        )
         gamma_2: NonNegativeFloat = Field(
             0.0, description="γ₂: added to each covariance, times their mean. At most γ₁."
         )
@@ -66,6 +72,15 @@ class FeCam(Method, name="fecam"):
     why_not = {"returning_classes": "It keeps each class's normalised covariance, to which no images can be added."}
 
     settings: Settings
+
+    @classmethod
+    def defaults_for_tasks(
+        cls, settings: Settings, width: int, task_sizes: Sequence[int], task_examples: Sequence[int]
+    ) -> dict[str, float]:
+        per_class = images_per_class(task_sizes, task_examples)
+        if per_class >= FEW_PER_CLASS or sum(task_examples) == sum(task_sizes):  # single images have no covariance
+            return {}
+        return {"gamma_1": max(round(2 * width / max(per_class - 1, 1), 2), settings.gamma_1)}
 
     def setup(self) -> None:
         self.ellipsoids, self.temperature = nn.ModuleList(), Temperature(50.0)

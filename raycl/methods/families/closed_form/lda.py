@@ -9,8 +9,8 @@ from torch import Tensor
 from raycl import MethodSettings, Predictor, Task
 from raycl.methods.shared import ClassMeans, update_means
 
-FEW_IMAGES = 1000
-"""About twice the width of CLIP's features. A covariance estimated from fewer is noisy."""
+FEW_PER_CLASS, FEW_PER_DIMENSION = 25, 2
+"""With fewer images than this for each class, or for each dimension of the features, the covariance is mostly noise."""
 
 
 def whitening_of(covariance_DD: Tensor) -> Tensor:
@@ -27,7 +27,11 @@ class LinearDiscriminant(ClassMeans, name="lda"):
     """
 
     class Settings(MethodSettings):
-        shrinkage: PositiveFloat = Field(0.01, description="Added to every variance, as a share of their mean.")
+        shrinkage: PositiveFloat = Field(
+            0.01,
+            description="Added to every variance, as a share of their mean. "
+            "On few images the default is 4·width / (images − classes).",
+        )
 
     space = {"shrinkage": {"low": 1e-4, "high": 1.0, "log": True}}
     prediction_settings = ("shrinkage",)
@@ -38,10 +42,13 @@ class LinearDiscriminant(ClassMeans, name="lda"):
     count: Tensor
 
     @classmethod
-    def cautions(cls, settings: Settings, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
-        if settings.shrinkage > 0.1 or not sum(task_sizes) < sum(task_examples) < FEW_IMAGES:
-            return []
-        return [f"{sum(task_examples):,} images are few for a covariance. Search or raise shrinkage, or use rda."]
+    def defaults_for_tasks(
+        cls, settings: Settings, width: int, task_sizes: Sequence[int], task_examples: Sequence[int]
+    ) -> dict[str, float]:
+        classes, images = sum(task_sizes), sum(task_examples)
+        if not classes < images < max(FEW_PER_CLASS * classes, FEW_PER_DIMENSION * width):
+            return {}
+        return {"shrinkage": max(round(4 * width / (images - classes), 2), settings.shrinkage)}
 
     def setup(self) -> None:
         super().setup()

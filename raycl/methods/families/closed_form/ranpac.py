@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from raycl import Method, MethodSettings, Predictor, Task
+from raycl.methods.families.closed_form.few_images import images_per_class
 from raycl.methods.families.closed_form.ridge import add_to_gram, bands, lower_gram, register_gram, solve_ridge
 
 RIDGES = tuple(10.0**power for power in range(-8, 9))
@@ -39,6 +40,12 @@ class RanPac(Method, name="ranpac"):
         ridge: PositiveFloat | None = Field(
             None, description="λ. By default, the power of ten that does best on a fifth of each task's data."
         )
+        relative_ridge: PositiveFloat | None = Field(
+            None,
+            description="Without `ridge`: λ as a share of an image's squared random features. The default is 0.2 with "
+            "under 5 images a class, where a fifth of the data is too little to choose λ on.",
+            exclude_if=lambda share: share is None,
+        )
 
     space = {"width": {"choices": [2500, 5000, 10000]}}
     returning_classes = True
@@ -49,10 +56,11 @@ class RanPac(Method, name="ranpac"):
     weight_MC: Tensor
 
     @classmethod
-    def cautions(cls, settings: Settings, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
-        if settings.ridge is None and min(task_examples) < 5:
-            return [f"A task of {min(task_examples)} images is too small to choose the ridge on. Set or search ridge."]
-        return []
+    def defaults_for_tasks(
+        cls, settings: Settings, width: int, task_sizes: Sequence[int], task_examples: Sequence[int]
+    ) -> dict[str, float]:
+        too_few = settings.ridge is None and images_per_class(task_sizes, task_examples) < 5
+        return {"relative_ridge": 0.2} if too_few else {}
 
     def setup(self) -> None:
         width = self.settings.width
@@ -82,7 +90,10 @@ class RanPac(Method, name="ranpac"):
         gram_MM = add_to_gram(self, hidden_NM)
 
         rounding = float(gram_MM.trace().float()) * torch.finfo(torch.float32).eps
-        if (ridge := self.settings.ridge) is None:
+        ridge, share = self.settings.ridge, self.settings.relative_ridge
+        if ridge is None and share:
+            ridge = share * float(hidden_NM.square().sum(1).mean())
+        elif ridge is None:
             ridges = [ridge for ridge in RIDGES if ridge >= rounding] or [rounding]
             ridge = ridges[int(held_out_errors(hidden_NM, target_NK, len(train) * 4 // 5, ridges).argmin())]
         self.weight_MC = solve_ridge(gram_MM, self.sums_MC, max(ridge, rounding))

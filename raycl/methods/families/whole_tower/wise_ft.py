@@ -2,18 +2,17 @@ from collections.abc import Callable, Mapping
 from typing import Literal
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl import Augment, Batch, Crop, Needs, Task, TrainingSettings
-from raycl.methods.shared import WarmingUp
+from raycl import Augment, Batch, Crop, Needs, Task
+from raycl.methods.shared import WarmingUp, WarmUpSettings
 
 
-class WholeClipSettings(TrainingSettings):
+class WholeClipSettings(WarmUpSettings):
     epochs: PositiveInt = 1
     lr: PositiveFloat = 1e-5
     augment: Augment = "crop"
-    warmup_steps: NonNegativeInt = Field(30, description="Updates in the rate's linear rise, in each task.")
     label_smoothing: float = Field(0.2, ge=0, lt=1, description="Of the cross-entropy among the task's classes.")
 
 
