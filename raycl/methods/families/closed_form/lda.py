@@ -30,7 +30,7 @@ class LinearDiscriminant(ClassMeans, name="lda"):
         shrinkage: PositiveFloat = Field(
             0.01,
             description="Added to every variance, as a share of their mean. "
-            "On few images the default is 4·width / (images − classes).",
+            "On few images the default is width / (images − classes).",
         )
 
     space = {"shrinkage": {"low": 1e-4, "high": 1.0, "log": True}}
@@ -48,7 +48,7 @@ class LinearDiscriminant(ClassMeans, name="lda"):
         classes, images = sum(task_sizes), sum(task_examples)
         if not classes < images < max(FEW_PER_CLASS * classes, FEW_PER_DIMENSION * width):
             return {}
-        return {"shrinkage": max(round(4 * width / (images - classes), 2), settings.shrinkage)}
+        return {"shrinkage": max(round(width / (images - classes), 2), settings.shrinkage)}
 
     def setup(self) -> None:
         super().setup()
