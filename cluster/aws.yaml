@@ -1,4 +1,4 @@
-# A Ray cluster on AWS: a head with no GPU, and 0 to 4 spot GPU workers. docs/clusters.md has the steps.
+# A Ray cluster on AWS: a head with no GPU, and 0 to 4 spot GPU workers. docs/cluster-aws.md has the steps.
 # Replace YOUR_GROUP and YOUR_BUCKET, then, from the root of the checkout:
 #
 #   ray up cluster/aws.yaml            ray down cluster/aws.yaml
@@ -74,4 +74,10 @@ head_start_ray_commands:
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
+  # The head's autoscaler removes workers. If the head is deleted first, a worker's Ray ends, and it powers off.
+  - >-
+    WORK=raylet/raylet
+    setsid --fork flock --nonblock ~/raycl-idle.lock bash ~/raycl-source/cluster/idle.sh 15
+    sudo poweroff
+    </dev/null >>~/raycl-idle.log 2>&1
   - ulimit -n 65536; ray start --address="$RAY_HEAD_IP:6379"

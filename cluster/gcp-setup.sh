@@ -13,6 +13,14 @@ export CLOUDSDK_CORE_PROJECT=$project
 gcloud storage buckets describe "gs://$bucket" >/dev/null  # fail before anything is created
 gcloud services enable compute.googleapis.com iam.googleapis.com cloudresourcemanager.googleapis.com
 
+# Ray lets the head manage every machine and stored object of the project, so nothing else may be there.
+others=$(gcloud storage buckets list --format='value(name)')
+others+=$'\n'$(gcloud compute instances list --format='value(name)')
+if grep --invert-match --line-regexp --fixed-strings --regexp="$bucket" --regexp= <<<"$others" >&2; then
+  echo "Ray's head could read or delete these buckets and machines of $project. Use a new project." >&2
+  exit 2
+fi
+
 # First, because a new account takes some seconds to become known to other services.
 gcloud iam service-accounts create raycl-worker
 

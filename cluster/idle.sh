@@ -1,14 +1,14 @@
 #!/bin/bash
-# End the bill of a forgotten head: `idle.sh MINUTES COMMAND...` runs COMMAND once the head has been idle that long.
+# End the bill of a forgotten node: `idle.sh MINUTES COMMAND...` runs COMMAND once the node has been idle that long.
 #
-# It is busy while a Ray job or a sweep runs on it, or a terminal is in use. The autoscaler removes idle workers
-# after five minutes, so none is left by then.
+# A node is busy while a terminal is in use, or a process's command line matches WORK. By default WORK matches the Ray
+# jobs and sweeps on a head.
 set -euo pipefail
 limit=$1
 shift
 
 # Ray titles an actor's process by its class. Each job has a JobSupervisor on the head, and each sweep a Board.
-work='^ray::(JobSupervisor|Board)|raycl[ .](sweep|run|doctor|sync)'
+work=${WORK:-'^ray::(JobSupervisor|Board)|raycl[ .](sweep|run|doctor|sync)'}
 
 idle=0
 while ((idle < limit)); do

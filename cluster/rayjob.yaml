@@ -1,5 +1,5 @@
 # One sweep on Kubernetes, with KubeRay 1.6 or later: a head with no GPU, and 0 to 4 spot GPU workers.
-# The cluster is deleted when the sweep ends. docs/clusters.md has the steps.
+# The cluster is deleted when the sweep ends. docs/cluster-kubernetes.md has the steps.
 # Replace YOUR_IMAGE (built from cluster/Dockerfile) and YOUR_BUCKET, then:
 #
 #   kubectl apply -f cluster/rayjob.yaml            kubectl delete -f cluster/rayjob.yaml

@@ -1,4 +1,4 @@
-# MLflow on PostgreSQL, with artifacts in a bucket, at http://127.0.0.1:5000. docs/clusters.md has the steps.
+# MLflow on PostgreSQL, with artifacts in a bucket, at http://127.0.0.1:5000. docs/mlflow-server.md has the steps.
 #
 #   export POSTGRES_PASSWORD=… MLFLOW_ARTIFACTS_DESTINATION=s3://BUCKET/mlflow
 #   docker compose -f cluster/mlflow/compose.yaml up --detach --wait

@@ -1,4 +1,4 @@
-"""The files in cluster/, against their makers' schemas and linters and against what docs/clusters.md promises.
+"""The files in cluster/, against their makers' schemas and linters and against what the docs promise.
 
 Nothing is launched: scripts run with stand-ins for `ray`, `srun` and `gcloud`, which only record their calls.
 """
@@ -352,6 +352,29 @@ def test_a_head_ends_itself_after_two_hours_in_a_row_without_work(cloud, ending,
         assert f"--zone={config['provider']['availability_zone']} " in said
     else:
         assert node_configs(cloud)["head"]["InstanceInitiatedShutdownBehavior"] == "terminate"
+
+
+@CLOUDS
+def test_a_worker_powers_off_a_quarter_of_an_hour_after_its_ray_ends(cloud, shell, tmp_path):
+    (tmp_path / "raycl-source").symlink_to(ROOT)
+    stand_in(tmp_path / "setsid", 'shift; "$@"')
+    stand_in(tmp_path / "sleep", "echo >>~/minutes")
+    stand_in(tmp_path / "pgrep", "mapfile past <~/minutes; [[ $2 == raylet/raylet ]] && ((${#past[@]} <= 20))")
+    stand_in(tmp_path / "find", "true")
+    stand_in(tmp_path / "sudo", 'echo sudo "$@"')
+    assert shell("-c", launcher(cloud)["worker_start_ray_commands"][-2])[0].returncode == 0
+    assert (tmp_path / "minutes").read_text().count("\n") == 20 + 15
+    assert (tmp_path / "raycl-idle.log").read_text() == "sudo poweroff\n"
+    assert (files("ray") / "core/src/ray/raylet/raylet").is_file()
+
+
+@pytest.mark.parametrize(("kind", "name"), [("buckets", "results-old"), ("instances", "thesis")])
+def test_gcp_setup_refuses_a_project_that_holds_anything_else(shell, tmp_path, kind, name):
+    listing = f"[[ $2$3 == bucketslist ]] && echo results; [[ $2$3 == {kind}list ]] && echo {name}"
+    stand_in(tmp_path / "gcloud", f'echo "$@" >>~/asked; {listing}; true')
+    result, _ = shell(CLUSTER / "gcp-setup.sh", "project", "results", "203.0.113.7")
+    assert (result.returncode, result.stderr.splitlines()[:-1]) == (2, [name])
+    assert "create" not in (tmp_path / "asked").read_text()
 
 
 def test_nodes_and_the_image_can_load_transformers_models(shell, tmp_path):
