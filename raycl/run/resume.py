@@ -6,6 +6,7 @@ it does on the same CPU, the later steps stand. If not, they follow from a state
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 
 from raycl.errors import Damaged
 from raycl.run.spec import Run
@@ -65,6 +66,28 @@ def commit_step(run: Run, earlier: list[Step], step: Step) -> bool:
             folder.discard(after=number)
         folder.commit(step, replace=True)
     return False
+
+
+def begin_rerun(run: Run) -> Run:
+    """The same run, to be learned anew in an empty folder. The stored run stays whole until `end_rerun`.
+
+    The new run keeps at least the checkpoints that any sweep asked of the stored one.
+    """
+    stored = Audit(run.output.run(run.key), run.steps)
+    if not stored.steps:
+        return run
+    anew = replace(run, output=replace(run.output, rerun=run.key))
+    folder = anew.output.run(run.key)
+    folder.clear()
+    folder.retain(Retention(asked=stored.retention.asked if stored.retention else "all"))
+    return anew
+
+
+def end_rerun(anew: Run) -> Run:
+    """Put a finished rerun in the stored run's place, and return the run that reads it there."""
+    run = replace(anew, output=replace(anew.output, rerun=None))
+    run.output.run(run.key).replace_with(anew.output.run(run.key))
+    return run
 
 
 def _prune(run: Run, steps: list[Step]) -> None:

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from raycl.errors import StorageError
 from raycl.learning.pulse import PATIENCE
-from raycl.run.resume import finished_steps
+from raycl.run.resume import begin_rerun, end_rerun, finished_steps
 from raycl.store.runs import Failure, Step
 from raycl.sweep.jobs import EncodeJob, Job, RunJob
 from raycl.sweep.retry import Verdict, judge, patiently
@@ -51,12 +51,10 @@ class Coordinator:
         job.state, job.started, job.stalled_for = "running", time.time(), 0
         self._running.append(job)
         if isinstance(job, RunJob):
-            folder = job.run.output.run(job.run.key)
             if job.rerun:
-                patiently(folder.clear)
-                job.rerun = False
+                job.run, job.rerun = patiently(lambda: begin_rerun(job.run)), False
             with suppress(StorageError):
-                folder.clear_failure()
+                job.run.output.run(job.run.key).clear_failure()
 
     def finish(self, job: Job, failure: Failure | None, shared_gpu: bool = False) -> None:
         """Judge how an attempt ended, and then either make the job ready again or settle it."""
@@ -72,6 +70,8 @@ class Coordinator:
         if isinstance(job, RunJob) and failure:
             with suppress(StorageError):
                 job.run.output.run(job.run.key).fail(failure)
+        elif isinstance(job, RunJob) and job.run.output.rerun:
+            job.run = patiently(lambda: end_rerun(job.run))
         self.schedule.settle(job, failure, steps, pause=verdict is Verdict.PAUSE)
         if isinstance(job, EncodeJob):
             job.stored = job.encoding.images
