@@ -17,6 +17,8 @@ class GrowingHead(nn.Module):
         super().__init__()
         self.width = width
         self.layers = nn.ModuleList()
+        self.arrived: int | None = None
+        """During a task of an online stream, the loop sets this, and classes that are yet to come get no output."""
 
     def grow(self, classes: int) -> None:
         """Add outputs for this many new classes, which may be none."""
@@ -32,7 +34,7 @@ class GrowingHead(nn.Module):
         return self.layers[-1]
 
     def forward(self, features_BD: Tensor) -> Tensor:
-        return torch.cat([layer(features_BD) for layer in self.layers], dim=-1)
+        return torch.cat([layer(features_BD) for layer in self.layers], dim=-1)[..., : self.arrived]
 
     def layers_of(self, task: Task) -> nn.Module:
         """The layers that score the task's classes: the newest alone, unless old classes return."""
@@ -40,8 +42,11 @@ class GrowingHead(nn.Module):
         return nn.ModuleList(self.layers[i] for i in sorted({bisect(starts, label) - 1 for label in task.present}))
 
     def loss_within(self, task: Task, features_BD: Tensor, labels_B: Tensor) -> Tensor:
-        """Cross-entropy over the classes in the task's examples alone, which pushes no other class down."""
-        if task.classes and task.present[0] >= task.classes.start:
+        """Cross-entropy over the classes in the task's examples alone, which pushes no other class down.
+
+        On an online stream they are the classes of the batch.
+        """
+        if not task.online and task.classes and task.present[0] >= task.classes.start:
             return F.cross_entropy(self.newest(features_BD), labels_B - task.classes.start)
         logits_BC = self(features_BD)
         absent_C = torch.ones(logits_BC.shape[1], dtype=torch.bool).index_fill(0, torch.tensor(task.present), False)

@@ -151,7 +151,9 @@ class Candidate:
         """The method after each of the run's tasks. Nothing is scored or stored."""
         learner = self.untaught(run)
         for concepts, data in zip(run.inputs.concepts_by_task, run.inputs.stream.task_data, strict=True):
-            task = next_task(learner.method, len(concepts), learner.train, data.train, run.micro_batch)
+            task = next_task(
+                learner.method, len(concepts), learner.train, data.train, run.micro_batch, run.inputs.stream.online
+            )
             teach(learner.method, concepts, task, run.seed)
             yield learner, task
 

@@ -223,10 +223,14 @@ class Examples:
 
     def shuffled(self, size: int, generator: torch.Generator, augment: Augmentation = PLAIN) -> Iterator[Batch]:
         """One epoch. The batches and their augmentation are the same for any number of workers."""
-        rows = self.rows[torch.randperm(len(self), generator=generator)]
-        seeds = torch.randint(2**31, (len(self),), generator=generator)
+        return self.augmented(torch.randperm(len(self), generator=generator).split(size), generator, augment)
+
+    def augmented(self, groups: Sequence[Tensor], generator: torch.Generator, augment: Augmentation) -> Iterator[Batch]:
+        """A batch for each group of positions. An example that several groups name is augmented afresh in each."""
+        rows = self.rows[torch.cat(list(groups))]
+        seeds = torch.randint(2**31, (len(rows),), generator=generator)
         batches, crop_seeds = [], []
-        for whole in torch.arange(len(self)).split(size):
+        for whole in torch.arange(len(rows)).split([len(group) for group in groups]):
             part, span = whole, None
             if 1 < workers.count() <= len(whole):  # else every worker takes all of a tiny batch
                 part = whole.tensor_split(workers.count())[workers.rank()]

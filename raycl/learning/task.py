@@ -1,9 +1,10 @@
 """A task as a method meets it, and the one optimisation loop."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -32,10 +33,13 @@ Loss = Callable[[Batch], Tensor | Mapping[str, Tensor | float]]
 
 @dataclass(eq=False)
 class Task:
+    online: ClassVar[bool] = False
+    """Whether its images arrive in one pass."""
+
     index: int
     """Counts from 0."""
     classes: range
-    """The new labels. All smaller ones are old. Under `scenario: domain` there may be none."""
+    """The new labels. All smaller ones are old. Where old classes return, there may be none."""
     train: Examples
     scale_loss: bool = False
     """Whether gradients pass through fp16, where small ones would vanish."""
@@ -51,14 +55,24 @@ class Task:
     """How many `fit` has made."""
     last_loss: Tensor | None = None
     """This worker's share of the latest update's loss."""
+    seen: int = field(init=False)
+    """How many classes have arrived: `classes.stop`, except during the `fit` of an online stream."""
+    _admits: bool = True
+    """Whether reservoirs take what the loss offers in this update."""
     _part: Part | None = None
     """What the loss is being called on."""
     _fitting: bool = False
     _update_seed: int = 0
 
+    def __post_init__(self) -> None:
+        self.seen = self.classes.stop
+
     @cached_property
     def present(self) -> list[int]:
-        """The labels in `train`, in order. They are `classes`, unless old classes return."""
+        """The labels in `train`, in order. They are `classes`, unless old classes return.
+
+        During the `fit` of an online stream they are those of the current batch, on all workers together.
+        """
         return self.train.labels.unique().tolist()
 
     def log(self, /, **values: Value) -> None:
@@ -113,8 +127,8 @@ class Task:
                 examples = data(shared) if callable(data) else data
                 per_epoch = math.ceil(len(examples) / batch_size)
                 epoch_loss = torch.zeros((), device=device)
-                for number, whole in enumerate(examples.shuffled(batch_size, shared, augment), epoch * per_epoch):
-                    batch = Part.of(whole, Update(shared_seed + 1 + number, augment, self.classes.stop))
+                for number, whole in enumerate(self._epoch(examples, batch_size, shared, augment), epoch * per_epoch):
+                    batch = Part.of(whole, Update(shared_seed + 1 + number, augment, self.seen))
                     self._update_seed = batch.update.seed
                     factor = schedule(Position(number, per_epoch, epochs))
                     for group, rate in zip(optimizer.param_groups, rates, strict=True):
@@ -136,7 +150,8 @@ class Task:
                     epoch_loss += self.last_loss
                     self.updates += 1
                     for reservoir in dict.fromkeys(owner for part, _ in parts for owner, _ in part.offers):
-                        reservoir.admit([part for part, _ in parts])
+                        if self._admits:
+                            reservoir.admit([part for part, _ in parts])
                     if self.after_update:
                         self.after_update()
                 # Checked once an epoch, because reading a value makes the host wait for the device.
@@ -145,6 +160,11 @@ class Task:
                 self.history.end_epoch()
         self._fitting = False
         optimizer.zero_grad()
+
+    def _epoch(
+        self, examples: Examples, size: int, generator: torch.Generator, augment: Augmentation
+    ) -> Iterator[Batch]:
+        return examples.shuffled(size, generator, augment)
 
     def _differentiate(
         self, batch: Part, loss: Loss, parameters: list[Tensor], scaler: torch.amp.GradScaler, check: bool

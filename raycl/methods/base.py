@@ -100,6 +100,9 @@ class Method(nn.Module):
     published: ClassVar[Published | None] = None
     returning_classes: ClassVar[bool] = False
     """True if `learn` copes with more images of old classes, and with a task that brings no new one."""
+    learns_online: ClassVar[Literal["by_sums", "by_descent"] | None] = None
+    """How it learns from a stream that passes once. `by_sums`: `grow` and `learn` are called for the images between
+    each two tests, so `grow` may only resize buffers. `by_descent`: `learn` calls `fit` once, on `task.train`."""
     scenarios: ClassVar[tuple[str, ...]] = WITHOUT_RETURNS
     """Leave one out to be refused there. Adding `domain` is another way to declare `returning_classes`."""
     why_not: ClassVar[Mapping[str, str]] = {}

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from raycl.metrics.accuracy import mean_of_known
+import numpy as np
+
+from raycl.metrics.accuracy import group_accuracies, mean_of_known
 from raycl.metrics.transfer import Matrix
 
 
@@ -26,3 +28,12 @@ def few_shot_figures(by_class: Sequence[float | None], base: int) -> dict[str, f
     if old is not None and new is not None:
         figures["harmonic_mean"] = 2 * old * new / (old + new) if old + new else 0.0
     return figures
+
+
+def long_tail_figures(images_N: np.ndarray, correct_N: np.ndarray) -> dict[str, float | None]:
+    """The accuracy on classes with over 100, 20 to 100, and under 20 training images (Liu et al., CVPR 2019).
+
+    `images_N` gives each test image's class's number of training images.
+    """
+    few, medium, many = group_accuracies(np.digitize(images_N, [20, 101]), correct_N, 3)
+    return {"many_accuracy": many, "medium_accuracy": medium, "few_accuracy": few}

@@ -8,7 +8,7 @@ import numpy as np
 
 from raycl.data.streams.stream import Stream
 from raycl.metrics.accuracy import accuracy, group_accuracies, mean_of_known, task_confusion
-from raycl.metrics.scenarios import few_shot_figures, matrix_figures
+from raycl.metrics.scenarios import few_shot_figures, long_tail_figures, matrix_figures
 from raycl.metrics.transfer import backward_transfer, forgetting, mean_angle
 from raycl.metrics.uncertainty import calibration_error, novelty_detection, reliability
 from raycl.store.runs import Step
@@ -72,6 +72,8 @@ def step_figures(outcome: Outcome, stream: Stream, earlier: Sequence[Step]) -> F
     if scenario.scores_whole_matrix and outcome.learned == len(tasks):
         futures = [step.details.get("future_accuracy", []) for step in earlier] + [[]]
         metrics |= matrix_figures([own + future for own, future in zip(matrix, futures, strict=True)])
+    if stream.class_images:
+        metrics |= long_tail_figures(np.array(stream.class_images)[label], label == predicted)
     if scenario.few_shot:
         metrics |= few_shot_figures(by_class, len(tasks[0]))
         if earlier:

@@ -20,7 +20,7 @@ def find_cautions(experiments: Sequence[Experiment]) -> dict[Experiment, list[st
         inputs = experiment.inputs(experiment.file.seeds[0])
         own, stages = list(experiment.weights.cautions), [(method, settings), method.first_stage(settings)]
         for kind, values in filter(None, stages):
-            own += kind.cautions(values, inputs.stream.sizes, inputs.stream.task_examples)
+            own += kind.cautions(values, *inputs.stream.outline)
             # A user's method may read prompts without declaring it.
             if inputs.weights.has_text and (kind.needs(values).text or not kind.__module__.startswith("raycl.")):
                 if inputs not in by_inputs:

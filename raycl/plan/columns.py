@@ -35,8 +35,10 @@ class Column:
 
     @property
     def entry(self) -> str:
-        """The label that the columns of one `datasets` entry share."""
-        return self.spec.label or (self.spec.name if self.spec.benchmark else self.benchmark.name)
+        """The label that the columns of one `datasets` entry share. By default it says how the images arrive."""
+        spec = self.spec
+        name = spec.name if spec.benchmark else self.benchmark.name
+        return spec.label or (f"{name} ({', '.join(spec.departures)})" if spec.departures else name)
 
     @property
     def label(self) -> str:
@@ -81,12 +83,20 @@ class Column:
     def whole(self) -> bool:
         """Whether this is the benchmark in equal class-incremental tasks, as in the papers' main tables."""
         spec = self.spec
-        return self.unsliced and self.first.scenario == CLASS and not (spec.has_base_task or spec.shots)
+        departs = spec.has_base_task or spec.shots or spec.departures
+        return self.unsliced and self.first.scenario == CLASS and not departs
 
     def admit(self, method: type[Method]) -> None:
         """Raise an InputError if `method` cannot run in this column's scenario."""
-        scenario = self.first.scenario
-        if scenario.returning_classes and not method.returning_classes:
+        scenario, online = self.first.scenario, self.first.online
+        where = "on an online stream" if online else f"in `scenario: {scenario.name}`"
+        returning_classes = scenario.returning_classes or (online and method.learns_online == "by_sums")
+        if online and not method.learns_online:
+            why = method.why_not.get("learns_online", "It needs whole tasks, and does not declare `learns_online`.")
+            cause = f"each image passes once, and tests fall within tasks. {why}"
+        elif online and online.batch == 1 and method.loss_within_task:
+            cause = "its loss compares the classes of a batch, so it learns nothing with `batch: 1`."
+        elif returning_classes and not method.returning_classes:
             why = method.why_not.get("returning_classes", "It does not declare `returning_classes`.")
             cause = f"a later task brings more images of classes that are already learned. {why}"
         elif not scenario.is_among(method.scenarios):
@@ -94,7 +104,7 @@ class Column:
         else:
             return
         raise InputError(
-            f"{method.name} cannot run on {self.label}: in `scenario: {scenario.name}`, {cause} "
+            f"{method.name} cannot run on {self.label}: {where}, {cause} "
             "Remove this method, or give that dataset a sweep of its own."
         )
 

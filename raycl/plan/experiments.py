@@ -65,11 +65,19 @@ class Experiment:
         values = {**self._local_defaults, **self.variant.params, **chosen}
         if stream.feature_width and "augment" in method.Settings.model_fields:
             values["augment"] = "none"
+        if stream.online:
+            pace = {"epochs": stream.online.updates, "batch_size": stream.online.batch}
+            values |= {name: value for name, value in pace.items() if name in method.Settings.model_fields}
         with located("params"):
             settings = method.Settings.parse(values)
-            if small := method.defaults_for_tasks(settings, self.weights.width, stream.sizes, stream.task_examples):
+            if small := method.defaults_for_tasks(settings, self.weights.width, *stream.outline):
                 settings = method.Settings.parse({**small, **values})
         stage = method.first_stage(settings)
+        if stage and stream.online:
+            raise InputError(
+                f"{method.name} learns each task in two stages, and {self.column.label} is online: each image passes "
+                "once. Remove this method, or give that dataset a sweep of its own."
+            )
         if stream.feature_width and (method.needs(settings).images or (stage and stage[0].needs(stage[1]).images)):
             raise InputError(
                 f"{method.name} runs the image tower, and {self.column.label} holds only features. "
@@ -80,9 +88,9 @@ class Experiment:
                 f"{method.name} reads the image tower's inner outputs, which cannot be recovered "
                 f"from those that {self.column.label} holds. Give the dataset's images, or remove this method."
             )
-        method.check(settings, self.weights, stream.sizes)
+        method.check(settings, self.weights, stream.outline[0])
         if stage:
-            stage[0].check(stage[1], self.weights, stream.sizes)
+            stage[0].check(stage[1], self.weights, stream.outline[0])
         return settings
 
     def inputs(self, seed: int) -> RunInputs:

@@ -94,14 +94,16 @@ class Encoder:
         """A tensor on the host, with a layer for each row of `views`, whose outputs lie side by side."""
         if isinstance(split.source, FeatureSource):
             return torch.from_numpy(split.source.features(split.rows))[None]
-        features_VND, start = torch.empty(0), 0
+        ordinary, features_VND, start = split.stored_as or split, torch.empty(0), 0
+        places = torch.full((len(ordinary),), -1)  # where each stored image lies in `split`, which may lack it
+        places[split.positions_in(ordinary) if split.stored_as else slice(None)] = torch.arange(len(split))
         for shard in shards_of(split, tuple(dict.fromkeys(chain(*views)))):
-            stored = self._read_shard(shard, machine)
+            stored, own = self._read_shard(shard, machine), places[start : start + len(shard.images)]
             for index, row in enumerate(views):
                 joined_ND = torch.from_numpy(np.concatenate([stored[view] for view in row], axis=1))
                 if not len(features_VND):  # only a shard tells the width
                     features_VND = torch.empty(len(views), len(split), joined_ND.shape[1])
-                features_VND[index, start : start + len(joined_ND)] = joined_ND
+                features_VND[index, own[own >= 0]] = joined_ND[own >= 0]
             start += len(shard.images)
             beat()
         return features_VND
@@ -134,7 +136,8 @@ class Encoder:
 
 
 def shards_of(split: Split, views: tuple[str, ...]) -> Iterator[Shard]:
-    """In the order of `split`. A shard ends where the label changes."""
+    """In the order of `split`, or of the ordinary split that it was made from. A shard ends where the label changes."""
+    split = split.stored_as or split
     for members in np.split(np.arange(len(split)), np.flatnonzero(np.diff(split.labels)) + 1):
         for start in range(0, len(members), SHARD_SIZE):
             yield Shard(split.take(members[start : start + SHARD_SIZE]), views)

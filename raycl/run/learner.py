@@ -6,7 +6,11 @@ import torch
 from torch import Tensor
 
 from raycl.backbone.model import Backbone
+from raycl.blocks.head import GrowingHead
+from raycl.data.streams.options import Online
+from raycl.errors import InputError
 from raycl.learning.examples import Examples
+from raycl.learning.online import OnlineTask
 from raycl.learning.randomness import seeded, seeded_everywhere
 from raycl.learning.task import Task
 from raycl.methods.base import ClassText, Method, construct
@@ -37,12 +41,17 @@ def build_for(run: Run, backbone: Backbone) -> Method:
 
 
 def next_task(
-    method: Method, classes: int, train: Examples, rows: range | None = None, micro_batch: int | None = None
+    method: Method,
+    classes: int,
+    train: Examples,
+    rows: range | None = None,
+    micro_batch: int | None = None,
+    online: Online | None = None,
 ) -> Task:
     """The task that brings so many new classes. It has the examples of `train` in `rows`, or else of those classes."""
     new, precision = range(len(method.concepts), len(method.concepts) + classes), method.backbone.precision
     examples = train.of_classes(new) if rows is None else train[(train.rows >= rows.start) & (train.rows < rows.stop)]
-    return Task(
+    task = Task(
         len(method.tasks),
         new,
         examples,
@@ -50,6 +59,7 @@ def next_task(
         micro_batch=micro_batch,
         half_precision=precision != "fp32",
     )
+    return OnlineTask.of(task, online, int((train.rows < rows.start).sum()) if rows else 0) if online else task
 
 
 def teach(method: Method, concepts: Sequence[ClassText], task: Task, seed: int) -> None:
@@ -58,12 +68,56 @@ def teach(method: Method, concepts: Sequence[ClassText], task: Task, seed: int) 
         teach(method.stage, concepts, task, seed)
     seeded_by = vars(type(method)).get("draws_like") or method.name
     with seeded_everywhere(seed_of(seed, seeded_by, task.index), method.backbone.device), torch.no_grad():
-        method.add_task(concepts)
-        method.train()
-        if method.stage:
-            method.stage.eval()
-        with noting_lost_state(method, task):
-            method.learn(task)
+        if not isinstance(task, OnlineTask):
+            method.add_task(concepts)
+            _learn(method, task)
+        elif method.learns_online == "by_sums":
+            _teach_by_sums(method, concepts, task)
+        else:
+            _teach_by_descent(method, concepts, task)
+
+
+def _learn(method: Method, task: Task) -> None:
+    method.train()
+    if method.stage:
+        method.stage.eval()
+    with noting_lost_state(method, task):
+        method.learn(task)
+
+
+def _teach_by_sums(method: Method, concepts: Sequence[ClassText], task: OnlineTask) -> None:
+    """The method meets each class with its first image. Its `tasks` end up as if it had grown once."""
+    first, parts = task.classes.start, _parts_of(method)
+    for portion in task.portions():
+        method.add_task(concepts[portion.classes.start - first : portion.classes.stop - first])
+        if _parts_of(method) != parts:  # resuming calls `grow` once a task, and would build another model
+            raise InputError(
+                f'{method.name}.grow adds modules or parameters, and with `learns_online = "by_sums"` it is called '
+                "several times a task. Keep the sums in buffers."
+            )
+        _learn(method, portion)
+        method.tasks[task.index :] = [range(first, portion.classes.stop)]
+
+
+def _parts_of(method: Method) -> tuple[int, list[torch.Size]]:
+    return len(list(method.modules())), [parameter.shape for parameter in method.parameters()]
+
+
+def _teach_by_descent(method: Method, concepts: Sequence[ClassText], task: OnlineTask) -> None:
+    """The method grows for the whole task, but its heads have outputs only for the classes that have arrived."""
+    method.add_task(concepts)
+    heads = [module for module in method.modules() if isinstance(module, GrowingHead)]
+
+    def reveal() -> None:
+        for head in heads:
+            head.arrived = task.seen if task.seen < task.classes.stop else None
+
+    task.on_arrival = reveal
+    _learn(method, task)
+    if task.arrived < len(task.train):
+        raise InputError(
+            f'{method.name}.learn never calls `fit`. If it only adds up sums, declare `learns_online = "by_sums"`.'
+        )
 
 
 def restore(method: Method, tasks: Sequence[Sequence[ClassText]], state: Mapping[str, Tensor]) -> None:

@@ -20,6 +20,7 @@ from raycl.metrics.step import Outcome, class_figures, step_figures
 from raycl.run.isolation import isolated
 from raycl.run.learner import build_for, next_task, restore
 from raycl.run.machine import Machine
+from raycl.run.measuring.anytime import Anytime
 from raycl.run.measuring.cost import Meter
 from raycl.run.measuring.evaluate import evaluate
 from raycl.run.measuring.probes import Probes
@@ -103,9 +104,12 @@ class _Attempt:
         run.require_unchanged_supplies()
         stage_figures, stage_losses = self._advance_stage(method.stage) if method.stage else ({}, [])
         data, is_last = stream.task_data[index], index + 1 == run.steps
-        task = next_task(method, len(data.new), self.train, data.train, run.micro_batch)
+        task = next_task(method, len(data.new), self.train, data.train, run.micro_batch, stream.online)
         meter, probes = Meter(method, self.machine), Probes(run.probes, method, self.scored)
         probes.watch(task)
+        anytime = Anytime(method, self.scored)
+        if run.scored_on == "test":  # a search ranks its trials by the ends of tasks
+            anytime.watch(task)
         with meter.timing("train"), meter.counting_flops(run.scored_on == "test"):
             teach_or_reuse(run, method, self.concepts[index], task)
 
@@ -113,6 +117,9 @@ class _Attempt:
             scored = self.scored if run.scores_later_tasks else self.scored.of_first(index + 1)
             outcome = evaluate(method, scored, stream, run.inputs.concepts)
             metrics, details = step_figures(outcome, stream, self.steps)
+        if anytime.tests:
+            details["anytime"] = anytime.tests
+        meter.move_to_testing(anytime.seconds)
         metrics |= meter.figures(
             task, stage_figures, flops=is_last and run.scored_on == "test", watching=probes.seconds
         )

@@ -68,6 +68,12 @@ class Stream:
         return tuple(len(task.train) for task in self.task_data)
 
     @property
+    def outline(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """`sizes` and `task_examples`, for planning to judge a method by. A blurry stream counts as one task, because
+        each seed draws other tasks, and a task's images are not only those of its new classes."""
+        return ((len(self.classes),), (len(self.train),)) if self.scenario.blurs else (self.sizes, self.task_examples)
+
+    @property
     def shares_test(self) -> bool:
         """Whether all domains have one test set, as in CORe50, so that no test image belongs to a task."""
         return self.scenario.by_domain and len(self.task_data) > 1 and len(self.task_data[0].test) == len(self.test)

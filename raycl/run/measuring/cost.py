@@ -47,6 +47,11 @@ class Meter:
             torch.cuda.synchronize(self._machine.device)
         self._seconds[f"{name}_seconds"] = time.perf_counter() - start
 
+    def move_to_testing(self, seconds: float) -> None:
+        """Book the time of tests that took place during training."""
+        self._seconds["train_seconds"] -= seconds
+        self._seconds["test_seconds"] += seconds
+
     @contextmanager
     def counting_flops(self, wanted: bool) -> Iterator[None]:
         with counting() if wanted else nullcontext() as tally:
@@ -65,6 +70,7 @@ class Meter:
             "image_passes": sum(workers.from_all(method.backbone.image_passes - self._passes)),
             "peak_memory_mb": self._peak_bytes() / MB,
             "updates": task.updates,
+            "train_examples": len(task.train),
             **holdings(method, task.train),
         }
         figures["train_seconds"] -= watching

@@ -69,7 +69,10 @@ class FeCam(Method, name="fecam"):
             return self
 
     space = {"gamma_1": {"low": 0.1, "high": 30.0, "log": True}}
-    why_not = {"returning_classes": "It keeps each class's normalised covariance, to which no images can be added."}
+    why_not = dict.fromkeys(
+        ("returning_classes", "learns_online"),
+        "It keeps each class's normalised covariance, to which no images can be added.",
+    )
 
     settings: Settings
 

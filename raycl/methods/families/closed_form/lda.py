@@ -35,6 +35,7 @@ class LinearDiscriminant(ClassMeans, name="lda"):
 
     space = {"shrinkage": {"low": 1e-4, "high": 1.0, "log": True}}
     prediction_settings = ("shrinkage",)
+    learns_online = "by_sums"
     mean_dtype = torch.float64
 
     settings: Settings

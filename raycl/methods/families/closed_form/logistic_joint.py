@@ -77,6 +77,7 @@ class LogisticJoint(Method, name="logistic_joint"):
 
     space = {"c": {"low": 0.1, "high": 1000.0, "log": True}}
     returning_classes = True
+    why_not = {"learns_online": "It passes over all images so far many times."}
     keeps_all_data = True
 
     settings: Settings

@@ -10,6 +10,8 @@ class NearestClassMean(ClassMeans, name="ncm"):
     Zhou et al., Revisiting Class-Incremental Learning with Pre-Trained Models, arXiv:2303.07338.
     """
 
+    learns_online = "by_sums"
+
     def learn(self, task: Task) -> None:
         update_means(self.mean_CD, self.count_C, task.train.features, task.train.labels)
 

@@ -35,6 +35,7 @@ class Rail(Method, name="rail"):
     space = {"ridge": {"low": 1e-3, "high": 10.0, "log": True}, "fusion": {"low": 0.5, "high": 1.0}}
     templates = ("a photo of a {}.",)
     returning_classes = True
+    learns_online = "by_sums"
 
     settings: Settings
     projection_DM: Tensor

@@ -1,4 +1,4 @@
-"""N: examples, D: feature width, M: random features, C: classes, K: the task's classes."""
+"""N: examples, D: feature width, M: random features, C: classes, K: the task's classes, R: ridges."""
 
 from collections.abc import Mapping, Sequence
 
@@ -49,11 +49,14 @@ class RanPac(Method, name="ranpac"):
 
     space = {"width": {"choices": [2500, 5000, 10000]}}
     returning_classes = True
+    learns_online = "by_sums"
 
     settings: Settings
     projection_DM: Tensor
     sums_MC: Tensor
     weight_MC: Tensor
+    errors_R: Tensor | None
+    """On an online stream: for each of `RIDGES`, the squared error on all held-out examples so far."""
 
     @classmethod
     def defaults_for_tasks(
@@ -68,6 +71,7 @@ class RanPac(Method, name="ranpac"):
         register_gram(self, width, torch.float32)
         self.register_buffer("sums_MC", torch.zeros(width, 0, dtype=torch.float64))
         self.register_buffer("weight_MC", torch.zeros(0, dtype=torch.float64))
+        self.register_buffer("errors_R", None)
 
     def grow(self) -> None:
         self.sums_MC = F.pad(self.sums_MC, (0, len(self.tasks[-1])))
@@ -95,7 +99,12 @@ class RanPac(Method, name="ranpac"):
             ridge = share * float(hidden_NM.square().sum(1).mean())
         elif ridge is None:
             ridges = [ridge for ridge in RIDGES if ridge >= rounding] or [rounding]
-            ridge = ridges[int(held_out_errors(hidden_NM, target_NK, len(train) * 4 // 5, ridges).argmin())]
+            errors = held_out_errors(hidden_NM, target_NK, learned := len(train) * 4 // 5, ridges)
+            if task.online:  # a portion may be a few images, so all portions so far choose together
+                summed_R = F.pad(errors * target_NK[learned:].numel(), (len(RIDGES) - len(ridges), 0))
+                self.errors_R = summed_R if self.errors_R is None else self.errors_R + summed_R
+                errors = self.errors_R[-len(ridges) :]
+            ridge = ridges[int(errors.argmin())]
         self.weight_MC = solve_ridge(gram_MM, self.sums_MC, max(ridge, rounding))
 
     def predictor(self) -> Predictor:

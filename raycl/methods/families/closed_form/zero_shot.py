@@ -11,6 +11,7 @@ class ZeroShot(Method, name="zero_shot"):
     """
 
     returning_classes = True
+    learns_online = "by_sums"
 
     @classmethod
     def needs(cls, settings: MethodSettings) -> Needs:

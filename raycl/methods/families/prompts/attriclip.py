@@ -1,7 +1,7 @@
 """P: prompts in the pool, K: prompts that an image selects, U: distinct selections."""
 
 import math
-from functools import partial
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, Self
 
@@ -99,6 +99,7 @@ class AttriClip(Prompted, name="attriclip"):
 
     Settings = AttriClipSettings
     Learner = AttriClipPrompts
+    learns_online = "by_descent"
     loss_within_task = True
     space = {
         "lr": {"low": 1e-4, "high": 1e-1, "log": True},
@@ -107,10 +108,14 @@ class AttriClip(Prompted, name="attriclip"):
     }
 
     def learn(self, task: Task) -> None:
-        descend(self, task, task.train, partial(self.loss, first=task.present[0]), self.parameters())
+        def loss(batch: Batch) -> dict[str, Tensor]:
+            return self.loss(batch, task.present if task.online else range(task.present[0], task.seen))
 
-    def loss(self, batch: Batch, first: int) -> dict[str, Tensor]:
-        """Cross-entropy is over the classes from `first` on."""
+        descend(self, task, task.train, loss, self.parameters())
+
+    def loss(self, batch: Batch, among: Sequence[int]) -> dict[str, Tensor]:
+        """Cross-entropy is over the classes `among`, which are in order."""
         image_BD = self.prompts.image(batch)
-        logits = self.logits(image_BD, self.prepared[first:])
-        return {"cross_entropy": F.cross_entropy(logits, batch.labels - first), **self.prompts.penalties(image_BD)}
+        labels = torch.tensor(among).to(image_BD.device, non_blocking=True)
+        logits, places_B = self.logits(image_BD, self.prepared[labels]), torch.searchsorted(labels, batch.labels)
+        return {"cross_entropy": F.cross_entropy(logits, places_B), **self.prompts.penalties(image_BD)}

@@ -13,6 +13,7 @@ from raycl.blocks import Schedule, constant
 
 class VisualPrompts(Method):
     returning_classes = True
+    learns_online = "by_descent"
     loss_within_task = True
     crop = Crop(scale=(0.05, 1.0))
 

@@ -22,6 +22,7 @@ class ExperienceReplay(Classic, name="er"):
 
     Settings: ClassVar[type[MethodSettings]] = ErSettings
     draws_like = "er"
+    learns_online = "by_descent"
 
     def setup(self) -> None:
         super().setup()

@@ -12,6 +12,7 @@ class Finetune(WholeTower, name="finetune"):
     """
 
     Settings = WholeTowerSettings
+    learns_online = "by_descent"
 
     settings: WholeTowerSettings
 

@@ -32,6 +32,7 @@ class Rda(Method, name="rda"):
     }
     prediction_settings = tuple(space)
     returning_classes = True
+    learns_online = "by_sums"
     predicts_while_learning = False
 
     settings: RdaSettings

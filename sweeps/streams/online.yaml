@@ -1,0 +1,21 @@
+# CIFAR-100 in one pass: ten disjoint tasks in batches of 64, with 3 updates a batch and a test every 1,000 images.
+#
+#   python -m raycl.sweep sweeps/streams/online.yaml
+#
+# Every row reads stored features. The replay methods train a linear head, as Si-Blurry's script for ER does.
+name: streams_online
+backbone: {model: ViT-B-16-quickgelu, pretrained: openai}
+datasets:
+  - {name: cifar100, tasks: 10, online: true, memory: 2000}
+methods:
+  - zero_shot
+  - ncm
+  - lda
+  - rda
+  - {name: er, label: er (head), params: {head_only: true, augment: flip}}
+  - {name: er_ace, label: er_ace (head), params: {head_only: true, augment: flip}}
+  - {name: derpp, label: derpp (head), params: {head_only: true, augment: flip}}
+seeds: [0, 1, 2]
+checkpoints: last
+report:
+  title: CIFAR-100 in one pass
