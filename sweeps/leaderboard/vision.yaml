@@ -31,6 +31,7 @@ methods:
   - {name: slca, search: default}
   - {name: icarl, search: default}
   - {name: er, search: default}
+  - {name: er_ace, search: default}
   - {name: derpp, search: default}
   - {name: lwf, search: default}
   - {name: ewc, search: default}
