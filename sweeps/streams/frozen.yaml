@@ -12,6 +12,6 @@ datasets:
   - {name: cifar100, label: blurry, tasks: 5, scenario: blurry}
 methods: [zero_shot, ncm, lda, rda, ranpac]
 seeds: [0, 1, 2]
-checkpoints: none
+checkpoints: last
 report:
   title: Frozen towers on four streams of CIFAR-100
