@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, MappingNode, ScalarNode, YAMLError
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError
 
 from raycl.errors import InputError, redact, suggest
 from raycl.plan.schema import SweepFile
@@ -20,40 +22,30 @@ SHIPPED = PACKAGE / "sweeps" if (PACKAGE / "sweeps").is_dir() else PACKAGE.paren
 """Inside an installed package; beside it in a checkout."""
 
 
-class _Loader(yaml.SafeLoader):
-    """Scalars as YAML 1.2 reads them: `1e-4` is a number, `010` is ten, and `no` and `2026-01-31` are text."""
+class _Constructor(SafeConstructor):
+    """Builds YAML 1.2's values, and names the line of a repeated key or of a value that contradicts its tag."""
 
-    yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()  # ruamel's own check skips a mapping that has a `<<`
+        for key, _ in node.value if isinstance(node, MappingNode) else ():
+            if isinstance(key, ScalarNode):
                 if key.value in seen:
                     raise InputError(f"line {key.start_mark.line + 1} gives this key again. Remove one.", key.value)
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
-    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
-        except (KeyError, ValueError, AttributeError, IndexError):  # what PyYAML raises for a value such as `!!bool x`
-            kind = node.tag.rpartition(":")[2]
-            raise InputError(
-                f"line {node.start_mark.line + 1}: {node.value!r} is no {kind}. Remove its !!tag."
-            ) from None
+        except (KeyError, ValueError, IndexError):  # as for `!!bool x`
+            line, kind = node.start_mark.line + 1, str(node.tag).rpartition(":")[2]
+            raise InputError(f"line {line}: {node.value!r} is no {kind}. Quote it, or remove its !!tag.") from None
 
 
-for _tag, _pattern, _first in (
-    ("bool", r"(?i)(true|false)$", "tTfF"),
-    ("int", r"[-+]?\d[\d_]*$", "-+0123456789"),
-    ("float", r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$", "-+.0123456789"),
-):
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(_pattern), list(_first))
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value.replace("_", "")))
+# `2026-01-31` and `=` stay text. The table is copied, because ruamel's constructors all share one.
+_Constructor.yaml_constructors = SafeConstructor.yaml_constructors | dict.fromkeys(
+    ("tag:yaml.org,2002:timestamp", "tag:yaml.org,2002:value"), SafeConstructor.construct_yaml_str
+)
 
 
 def find_file(path: Path) -> Path:
@@ -89,14 +81,17 @@ def sweep_from(keys: Mapping[str, Any], overrides: Sequence[str] = (), name: str
 
 
 def _parse(text: bytes | str) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
     try:
-        return _unshared(yaml.load(text, _Loader), 0, [MAX_VALUES])
-    except yaml.MarkedYAMLError as error:
+        return _unshared(yaml.load(text), 0, [MAX_VALUES])
+    except MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}" if error.problem_mark else "this"
         remedy = "Indent with spaces, and quote text that holds any of { } : #."
         raise InputError(f"{where} is not valid YAML: {error.problem}. {remedy}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"this is not YAML text ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
+    except (YAMLError, ValueError, TypeError, AssertionError) as error:  # ruamel asserts a %YAML version
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"this is not YAML text ({cause}). Save it as UTF-8.") from None
     except RecursionError:
         raise InputError(f"values nest more than {MAX_DEPTH} deep. Flatten them.") from None
 

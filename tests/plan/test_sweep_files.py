@@ -157,6 +157,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
     ("content", "cause"),
     [
         (CLEAN + "seeds: [1]\n", "seeds: line 16 gives this key again"),
+        ("a: {<<: {b: 1}, c: 1, c: 2}", "c: line 1 gives this key again"),
         (CLEAN + "Seeds: [1]\n", "seeds: this key is given twice"),
         (CLEAN.replace("    tasks", "\ttasks"), "line 5 is not valid YAML"),
         (CLEAN.encode("cp1252"), "Save it as UTF-8"),
@@ -168,7 +169,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
         ("#" * 1_000_001, "at most 1,000,000 bytes"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_file_that_cannot_be_read_says_why(content, cause, tmp_path):
     (file := tmp_path / "a.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import NonNegativeFloat, PositiveInt
+from ruamel.yaml import YAML, YAMLError
 
 from raycl.errors import InputError, located
 from raycl.settings import StrictModel
@@ -30,13 +30,13 @@ def stated_nodes() -> list[Nodes]:
     if text := os.environ.get(VARIABLE):
         with located(VARIABLE):
             try:
-                stated = yaml.safe_load(text)
-            except yaml.YAMLError:
+                stated = YAML(typ="safe").load(text)
+            except YAMLError:
                 raise InputError(f"this is not YAML. Write {EXAMPLE}, or a list of these.") from None
             groups = map(_Group.parse, stated if isinstance(stated, list) else [stated])
             return [Nodes(group.cpus, group.gpus, group.count) for group in groups]
     file = Path(LAUNCHER_FILE).expanduser()
-    return node_groups(yaml.safe_load(file.read_bytes())) if file.is_file() else []
+    return node_groups(YAML(typ="safe").load(file)) if file.is_file() else []
 
 
 def node_groups(config: dict[str, Any]) -> list[Nodes]:
