@@ -13,14 +13,14 @@ def print_plan(plan: Plan) -> None:
     schedule = Schedule(plan, write=False)
     rows, waiting = [], 0
     unknown: list[str] = []
-    for experiment in plan.experiments:
+    for experiment in plan.all_experiments:
         lines, to_make = [], 0
         if study := schedule.studies.get(experiment):
             stored = sum(trial.record.state != "RUNNING" for trial in study.trials)
             searched = ", ".join(experiment.variant.space)
-            lines.append((f"search of {searched}", f"{stored} of {study.options.trials} trials stored"))
-            to_make += study.options.trials - stored
-        for seed in plan.file.seeds:
+            lines.append((f"search of {searched}", f"{stored} of {study.budget} trials stored"))
+            to_make += study.budget - stored
+        for seed in plan.file.seeds if experiment in schedule.finals else ():
             job = schedule.finals[experiment].get(seed)
             lines.append((f"seed {seed}", _state(job) if job else "to run, after the search"))
             to_make += not job or job.state != "done"

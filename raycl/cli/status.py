@@ -86,6 +86,8 @@ def _row(cell: Cell) -> list[str]:
 def _best(study: StudyRecord | None) -> str:
     complete = [trial for trial in study.trials if trial.value is not None] if study else []
     best = max(complete, key=lambda trial: trial.value or 0, default=None)
+    if study and study.winner is not None:
+        best = study.trials[study.winner]
     return f"{best.value:.2f} (trial {best.number})" if best else "–"
 
 

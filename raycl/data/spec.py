@@ -121,6 +121,9 @@ class DatasetSpec(StrictModel):
         DEFAULT_ORDER_SEED, description="Shuffles the classes. `per_seed` is 1993 plus the run's seed."
     )
     classes: PositiveInt | None = Field(None, description="Use only the first classes of the order, for every seed.")
+    skip_classes: NonNegativeInt = Field(
+        0, exclude_if=lambda count: not count, description="Leave out the first classes of the order, for every seed."
+    )
     train_per_class: PositiveInt | None = Field(None, description="Use only each class's first training images.")
     test_per_class: PositiveInt | None = Field(None, description="Use only each class's first test images.")
 
@@ -186,6 +189,7 @@ class DatasetSpec(StrictModel):
             ("task_sizes", "base"),
             ("task_sizes", "increment"),
             ("imbalance", "shots"),
+            ("shot_lists", "skip_classes"),
         ):
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"give either `{one}` or `{other}`.")

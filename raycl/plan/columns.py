@@ -18,6 +18,9 @@ from raycl.methods.loading.plugins import Plugin
 from raycl.plan.schema import SweepFile
 from raycl.run.spec import RunInputs
 
+LIMITS = ("classes", "skip_classes", "train_per_class", "test_per_class")
+"""The keys that cut a dataset down."""
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -73,7 +76,7 @@ class Column:
     def unsliced(self) -> bool:
         """Whether this is all of the benchmark's images, apart from those that `shots` leaves out."""
         parts = self.spec.each_part()
-        if any(part.classes or part.train_per_class or part.test_per_class for part in parts or [self.spec]):
+        if any(getattr(part, key) for part in parts or [self.spec] for key in LIMITS):
             return False
         benchmarks = [find_benchmark(part) for part in parts] or [self.benchmark]
         differs = any(map(Benchmark.difference, benchmarks, self.dataset.parts or [self.dataset]))

@@ -1,7 +1,7 @@
 """A cell of the comparison table, and the runs that fill it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -98,6 +98,18 @@ class Experiment:
         return self.column.inputs(
             self.weights, self.file.precision, seed, variant.method.templates, self.plugins, variant.descriptions
         )
+
+    @cached_property
+    def trial_inputs(self) -> RunInputs:
+        """What a search sees: the stream of the search's seed, cut after `search.tasks`."""
+        inputs = self.inputs(self.file.search.seed)
+        stream = inputs.stream.first_tasks(self.file.search.tasks or self.column.tasks)
+        if stream is inputs.stream:
+            return inputs
+        return replace(inputs, stream=stream, prompts=inputs.prompts[: len(stream.classes)], _fingerprints={})
+
+    def trial(self, chosen: Mapping[str, Any]) -> Run:
+        return replace(self.run(chosen, self.file.search.seed, "validation"), inputs=self.trial_inputs)
 
     def run(self, chosen: Mapping[str, Any], seed: int, scored_on: Literal["validation", "test"]) -> Run:
         file, final = self.file, scored_on == "test"

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
+from raycl.data.streams.stream import Stream
 from raycl.errors import InputError, located, suggest
 from raycl.methods.loading.plugins import Plugin
 from raycl.methods.loading.registry import load_plugins
@@ -10,7 +11,7 @@ from raycl.plan.backbones import backbone_for, resolve_backbones
 from raycl.plan.cautions import find_cautions
 from raycl.plan.columns import open_columns
 from raycl.plan.experiments import Experiment
-from raycl.plan.schema import SweepFile
+from raycl.plan.schema import SearchOptions, SweepFile
 from raycl.plan.variants import Variant, count_rows, expand_entries
 from raycl.settings import match_name
 from raycl.store.folder import Folder
@@ -24,6 +25,7 @@ class Plan:
     file: SweepFile
     output: Output
     experiments: list[Experiment]
+    """The cells of the table."""
     tuned_on: dict[Experiment, Experiment]
     """For each experiment with a search: the experiment whose study chooses its settings, which is usually itself."""
     cautions: dict[Experiment, list[str]]
@@ -32,6 +34,11 @@ class Plan:
     @property
     def folder(self) -> Folder:
         return self.output.sweep(self.file.name)
+
+    @property
+    def all_experiments(self) -> list[Experiment]:
+        """The table's cells, and the experiments on the dataset of `search.tune_on`, which have trials only."""
+        return list(dict.fromkeys([*self.experiments, *self.tuned_on.values()]))
 
 
 def make_plan(file: SweepFile) -> Plan:
@@ -52,7 +59,8 @@ def make_plan(file: SweepFile) -> Plan:
             for seed in file.seeds if variant.method.supplies(settings) else file.seeds[:1]:
                 experiment.inputs(seed).fingerprints(variant.method, settings)
         experiments.append(experiment)
-    return Plan(file, output, experiments, _tuned_on(file, experiments), find_cautions(experiments))
+    experiments, tuned_on = _assign_searches(file.search, experiments)
+    return Plan(file, output, experiments, tuned_on, find_cautions(experiments))
 
 
 def _output(address: str) -> Output:
@@ -85,21 +93,31 @@ def _stage_of(variant: Variant) -> tuple[type, object] | None:
         return variant.method.first_stage(variant.method.Settings.parse(variant.params))
 
 
-def _tuned_on(file: SweepFile, experiments: list[Experiment]) -> dict[Experiment, Experiment]:
-    searched = [experiment for experiment in experiments if experiment.variant.space]
-    sources = [experiment for experiment in searched if experiment.variant.like is None]
-    if wanted := file.search.reuse_from:
-        names = dict.fromkeys(name for each in experiments for name in (each.column.entry, each.column.label))
-        if (name := match_name(wanted, names)) is None:
-            raise InputError(f"this sweep has no such dataset. {suggest(wanted, names)}", "search.reuse_from")
-        sources = [each for each in sources if name in (each.column.entry, each.column.label)]
+def _assign_searches(
+    search: SearchOptions, experiments: list[Experiment]
+) -> tuple[list[Experiment], dict[Experiment, Experiment]]:
+    """The experiments that get final runs, and `Plan.tuned_on`."""
+    may_search = experiments
+    if wanted := search.tune_on or search.reuse_from:
+        with located("search.tune_on" if search.tune_on else "search.reuse_from"):
+            may_search = _on_dataset(wanted, experiments)
+            if search.tune_on and not (experiments := [each for each in experiments if each not in may_search]):
+                raise InputError("this is the only dataset, and it gets no results. Add the one to report on.")
+    sources = [each for each in may_search if each.variant.space and each.variant.like is None]
     for source in sources:
-        check_validation(source, file.search.seed)
-    return {experiment: _nearest_source(experiment, sources) for experiment in searched}
+        check_validation(source, source.trial_inputs.stream)
+    return experiments, {each: _nearest_source(each, sources) for each in experiments if each.variant.space}
 
 
-def check_validation(experiment: Experiment, seed: int) -> None:
-    if not experiment.column.stream(seed).can_validate:
+def _on_dataset(wanted: str, experiments: list[Experiment]) -> list[Experiment]:
+    names = dict.fromkeys(name for each in experiments for name in (each.column.entry, each.column.label))
+    if (name := match_name(wanted, names)) is None:
+        raise InputError(f"this sweep has no such dataset. {suggest(wanted, names)}")
+    return [each for each in experiments if name in (each.column.entry, each.column.label)]
+
+
+def check_validation(experiment: Experiment, stream: Stream) -> None:
+    if not stream.can_validate:
         raise InputError(
             "validation holds out training images, and the first task's classes have one image or one video each. "
             "Give more, remove the search, or search on another dataset with `search.reuse_from`.",

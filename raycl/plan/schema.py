@@ -20,6 +20,7 @@ from raycl.data.spec import DatasetSpec, Seed
 from raycl.plan.reporting import ReportOptions
 from raycl.settings import LocalPath, Many, Some, StrictModel
 from raycl.store.output import RESERVED_NAMES, default_output
+from raycl.store.sweeps import Objective
 
 Executor = Literal["auto", "train", "trial"]
 Probe = Literal["latency", "batch_latency", "stability_gap", "drift", "updates", "latents"]
@@ -96,12 +97,20 @@ class MethodEntry(StrictModel):
 
 class SearchOptions(StrictModel):
     trials: PositiveInt = Field(30, description="For each row and column of the table. The first has the defaults.")
-    metric: Literal["last", "avg"] = Field("last", description="Of the dataset's metric, on validation data.")
+    metric: Objective = Field("last", description="What trials maximise: Last, Avg, or the harmonic mean of the two.")
+    tasks: PositiveInt | None = Field(None, description="Trials see only so many first tasks. By default, all.")
     executor: Executor = Field("auto", description="Where trials run.")
     reuse_from: str | None = Field(None, description="Search on this dataset alone, and use the winner on all.")
+    tune_on: str | None = Field(None, description="Like `reuse_from`, but this dataset gets no column of results.")
     wave: PositiveInt = Field(4, description="Trials asked for together, and so the most that one study runs at once.")
     seed: Seed = Field(0, description="Of the sampler, and of every trial's training.")
     early_stop: bool = Field(False, description="Stop trials that fall under the median of earlier ones.")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.reuse_from and self.tune_on:
+            raise ValueError("give either `reuse_from` or `tune_on`.")
+        return self
 
 
 class Resources(StrictModel):

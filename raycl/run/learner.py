@@ -36,8 +36,8 @@ def build(
 
 
 def build_for(run: Run, backbone: Backbone) -> Method:
-    per_image, classes = run.protocol == "per_image", len(run.inputs.concepts)
-    return build(run.method, run.settings, backbone, run.seed, run.steps, per_image, classes)
+    per_image, (tasks, classes) = run.protocol == "per_image", run.inputs.stream.planned
+    return build(run.method, run.settings, backbone, run.seed, tasks, per_image, classes)
 
 
 def next_task(

@@ -15,6 +15,7 @@ FILE = "sweep.json"
 TrialState = Literal["RUNNING", "COMPLETE", "PRUNED", "FAIL"]
 SweepState = Literal["running", "stopped", "failed", "finished"]
 ScoredOn = Literal["validation", "test"]
+Objective = Literal["last", "avg", "harmonic"]
 
 
 class TrialRecord(BaseModel):
@@ -33,12 +34,14 @@ class StudyRecord(BaseModel):
     backbone: str
     dataset: str
     tasks: int
-    objective: Literal["last", "avg"]
+    objective: Objective
     space: dict[str, dict[str, Any]]
     budget: int
     trials: list[TrialRecord]
     winner: int | None
     """The best trial's number, once the search has ended."""
+    first_tasks: int | None = None
+    """The number of tasks that its trials saw, if they did not see all."""
 
 
 class RunRecord(BaseModel):

@@ -48,7 +48,7 @@ def most_at_once(plan: Plan) -> int:
     same threads, and on a CPU the same bits."""
     search, searched = plan.file.search, set(plan.tuned_on.values())
     wave = min(search.wave, search.trials)
-    return sum(max(len(plan.file.seeds), wave if each in searched else 0) for each in plan.experiments)
+    return sum(max(len(plan.file.seeds), wave if each in searched else 0) for each in plan.all_experiments)
 
 
 class Capacity:

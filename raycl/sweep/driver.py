@@ -56,7 +56,7 @@ def run_here(
     """In this process and without MLflow. Its studies and runs are those of `run_sweep`, so either continues them."""
     if scored_on == "validation":
         for experiment, seed in itertools.product(plan.experiments, plan.file.seeds):
-            check_validation(experiment, seed)
+            check_validation(experiment, experiment.column.stream(seed))
     with _holding_output(plan):
         schedule = Schedule(plan, scored_on=scored_on, rerun=rerun)
         recorder = Recorder(schedule)
@@ -80,8 +80,8 @@ def _holding_output(plan: Plan) -> Iterator[None]:
         raise InputError(
             f"{root} cannot be written: {error.cause}. Check the address and your access.", "output"
         ) from None
-    seeds = {*plan.file.seeds, plan.file.search.seed}
-    runs = [each.run(each.defaults, seed, "test") for each in plan.experiments for seed in seeds]
+    runs = [each.run(each.defaults, seed, "test") for each in plan.experiments for seed in plan.file.seeds]
+    runs += [source.trial(source.defaults) for source in set(plan.tuned_on.values())]
     with claiming(plan.output, plan.file.name, runs):
         yield
 
@@ -89,7 +89,7 @@ def _holding_output(plan: Plan) -> Iterator[None]:
 def _fetch_backbones(plan: Plan, observer: Observer) -> None:
     observer.phase("Checking the backbone")
     with located("backbone"):
-        for weights in dict.fromkeys(experiment.weights for experiment in plan.experiments):
+        for weights in dict.fromkeys(experiment.weights for experiment in plan.all_experiments):
             fetch(weights)
 
 

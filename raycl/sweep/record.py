@@ -10,14 +10,13 @@ from raycl.data.dataset import ImageSource
 from raycl.errors import redact
 from raycl.methods.loading.registry import is_built_in
 from raycl.methods.settings import ReplaySettings
-from raycl.plan.columns import Column
+from raycl.plan.columns import LIMITS, Column
 from raycl.plan.experiments import Experiment
 from raycl.plan.plan import Plan
 from raycl.run.machine import code_version
 from raycl.store.keys import key_of
 from raycl.store.sweeps import RowRecord, RunRecord, ScoredOn, StudyRecord, SweepRecord, SweepState
 
-LIMITS = ("classes", "train_per_class", "test_per_class")
 NO_CONDITIONS = {
     "name",
     "output",

@@ -45,7 +45,7 @@ class Schedule:
         self._trials: dict[RunJob, list[tuple[Study, Trial]]] = defaultdict(list)
         self._ready: list[Job] = []
         # Reruns come first, or another experiment could find the same run stored, as its first stage.
-        for experiment in sorted(plan.experiments, key=lambda each: (each not in rerun, each not in self.studies)):
+        for experiment in sorted(plan.all_experiments, key=lambda each: (each not in rerun, each not in self.studies)):
             if experiment in self.studies:
                 self._advance(self.studies[experiment])
             elif experiment not in plan.tuned_on:
@@ -123,9 +123,10 @@ class Schedule:
         """Task steps of the trials and final runs that have no jobs yet."""
         steps: Counter[Experiment] = Counter()
         for experiment in self.awaiting_search:
-            study = self.studies.get(experiment)
-            trials = study.options.trials - len(study.trials) if study else 0
-            steps[experiment] = (trials + len(self.plan.file.seeds)) * experiment.column.tasks
+            steps[experiment] += len(self.plan.file.seeds) * experiment.column.tasks
+        for source in dict.fromkeys(self.plan.tuned_on[experiment] for experiment in self.awaiting_search):
+            study = self.studies[source]
+            steps[source] += (study.budget - len(study.trials)) * study.tasks
         return steps
 
     def _advance(self, study: Study) -> None:

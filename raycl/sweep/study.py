@@ -2,6 +2,10 @@
 
 Trials are asked for in waves and told in order, each from a sampler seeded by its number. Their values are stored
 before they start. After an interruption the same asks and tells are replayed from the store.
+
+A search that sees only the first task cannot rank a setting that acts from the second on, such as a distillation
+weight, and its best trial has a chance value for it. So that search ends with one more trial for each setting: the best
+so far with that setting at its default, which takes over unless it scores lower.
 """
 
 import statistics
@@ -23,7 +27,7 @@ from raycl.run.spec import EarlyStop, Run
 from raycl.store.documents import Document
 from raycl.store.folder import Folder
 from raycl.store.keys import key_of, seed_of
-from raycl.store.sweeps import StudyRecord, TrialRecord
+from raycl.store.sweeps import Objective, StudyRecord, TrialRecord
 from raycl.sweep.retry import patiently
 
 MEDIAN_NEEDS = 3
@@ -46,7 +50,12 @@ class Study:
     def __init__(self, experiment: Experiment, *, write: bool = True) -> None:
         self.experiment, self.options, self._write = experiment, experiment.file.search, write
         self.trials: list[Trial] = []
-        first = experiment.run(experiment.defaults, self.options.seed, "validation")
+        first = experiment.trial(experiment.defaults)
+        self.tasks = first.steps
+        """The number of tasks that each trial learns."""
+        space = experiment.variant.space
+        self._to_reset = list(space) if self.tasks == 1 < experiment.column.tasks and len(space) > 1 else []
+        self.budget = self.options.trials + len(self._to_reset)
         self._space = {name: allowed.describe() for name, allowed in experiment.variant.space.items()}
         # The budget is no part of the key, so raising it extends the study.
         rules = self.options.model_dump(include={"metric", "wave", "seed", "early_stop"})
@@ -59,29 +68,35 @@ class Study:
 
     @property
     def done(self) -> bool:
-        return self._told == self.options.trials
+        return self._told == self.budget
 
     @property
     def winner(self) -> TrialRecord | None:
-        """Of equal trials the earliest wins, so the defaults stand unless they are beaten."""
+        return self._best() if self.done else None
+
+    def _best(self) -> TrialRecord | None:
+        """Of equal trials the one with a setting reset wins, and else the earliest, so defaults stand unless beaten."""
         complete = [trial.record for trial in self.trials if trial.record.state == "COMPLETE"]
-        return max(complete, key=lambda record: record.value or 0) if self.done and complete else None
+        return max(complete, key=lambda own: (own.value, max(own.number + 1 - self.options.trials, 0)), default=None)
 
     def ask_wave(self) -> list[Trial]:
-        early_stop = self._early_stop()
-        numbers = range(len(self.trials), min(len(self.trials) + self.options.wave, self.options.trials))
-        wave = [self._ask(number, early_stop) for number in numbers]
+        first, early_stop = len(self.trials), self._early_stop()
+        if first < self.options.trials:
+            numbers = range(first, min(first + self.options.wave, self.options.trials))
+            wave = [self._sample(number, early_stop) for number in numbers]
+        else:
+            wave = [self._reset(first, self._to_reset[first - self.options.trials])]
         self.trials += wave
         return wave
 
     def finish(self, trial: Trial, metrics: Sequence[dict[str, float]]) -> None:
         """`metrics` has an entry for each task step that the trial learned."""
         trial.curve = [figures[self.experiment.column.metric] for figures in metrics]
-        if len(metrics) < self.experiment.column.tasks:
+        if len(metrics) < self.tasks:
             trial.record.state = "PRUNED"  # accuracy falls with each task, so its value would flatter it
         else:
             trial.record.state = "COMPLETE"
-            trial.record.value = trial.curve[-1] if self.options.metric == "last" else statistics.fmean(trial.curve)
+            trial.record.value = _value_of(trial.curve, self.options.metric)
 
     def fail(self, trial: Trial, error: str) -> None:
         trial.record.state, trial.record.error = "FAIL", error
@@ -107,12 +122,13 @@ class Study:
             tasks=self.experiment.column.tasks,
             objective=self.options.metric,
             space=self._space,
-            budget=self.options.trials,
+            budget=self.budget,
+            first_tasks=self.tasks if self.tasks < self.experiment.column.tasks else None,
             trials=[trial.record.model_copy() for trial in self.trials],
             winner=self.winner.number if self.winner else None,
         )
 
-    def _ask(self, number: int, early_stop: EarlyStop | None) -> Trial:
+    def _sample(self, number: int, early_stop: EarlyStop | None) -> Trial:
         name, stored = f"trial-{number:03d}.json", None
         with suppress(Damaged):  # the seeded sampler suggests the same again
             stored = patiently(lambda: Asked.load(self._folder, name))
@@ -122,8 +138,17 @@ class Study:
         handle = self.optuna.ask(self._distributions)
         if self._write and not stored:
             patiently(lambda: Asked(params=handle.params).save(self._folder, name))
+        return self._trial(number, handle, early_stop)
+
+    def _reset(self, number: int, setting: str) -> Trial:
+        """The best trial so far, with one setting at its default. It follows from earlier trials, so is not stored."""
+        best, defaults = self._best(), self.experiment.defaults
+        self.optuna.enqueue_trial((best.params if best else defaults) | {setting: defaults[setting]})
+        return self._trial(number, self.optuna.ask(self._distributions), None)
+
+    def _trial(self, number: int, handle: optuna.Trial, early_stop: EarlyStop | None) -> Trial:
         try:
-            run = replace(self.experiment.run(handle.params, self.options.seed, "validation"), early_stop=early_stop)
+            run = replace(self.experiment.trial(handle.params), early_stop=early_stop)
         except InputError as error:
             record = TrialRecord(number=number, params=handle.params, run=None, state="FAIL", error=str(error))
             return Trial(record, handle, None)
@@ -134,12 +159,16 @@ class Study:
         curves = [trial.curve for trial in self.trials if trial.record.state == "COMPLETE"]
         if not self.options.early_stop or len(curves) < MEDIAN_NEEDS:
             return None
-        tasks = self.experiment.column.tasks
         floors = tuple(
-            statistics.median(values) if tasks / 3 <= step < tasks else None
+            statistics.median(values) if self.tasks / 3 <= step < self.tasks else None
             for step, values in enumerate(zip(*curves, strict=True), 1)
         )
         return EarlyStop(self.experiment.column.metric, floors)
+
+
+def _value_of(curve: Sequence[float], objective: Objective) -> float:
+    last, avg = curve[-1], statistics.fmean(curve)
+    return {"last": last, "avg": avg, "harmonic": statistics.harmonic_mean([last, avg])}[objective]
 
 
 def _distribution(allowed: Dimension) -> BaseDistribution:

@@ -15,9 +15,9 @@ def class_order(classes: int, seed: int) -> list[int]:
     return np.random.RandomState(seed).permutation(classes).tolist()
 
 
-def first_classes(classes: int, count: int | None, choice_seed: int, order_seed: int) -> list[int]:
-    """The first `count` classes of one seed's order, as another seed orders them."""
-    chosen = set(class_order(classes, choice_seed)[:count])
+def some_classes(classes: int, places: slice, choice_seed: int, order_seed: int) -> list[int]:
+    """The classes at these places of one seed's order, as another seed orders them."""
+    chosen = set(class_order(classes, choice_seed)[places])
     return [label for label in class_order(classes, order_seed) if label in chosen]
 
 

@@ -16,7 +16,7 @@ from raycl.data.streams.domains import Domain, share_labels
 from raycl.data.streams.joined import join
 from raycl.data.streams.options import Imbalance, Online
 from raycl.data.streams.scenario import CLASS, Scenario
-from raycl.data.streams.splits import class_order, draw_shots, first_classes, hold_out, increments, task_sizes
+from raycl.data.streams.splits import class_order, draw_shots, hold_out, increments, some_classes, task_sizes
 from raycl.data.streams.transforms import Members, long_tail, mislabel
 from raycl.errors import InputError, located, some
 from raycl.store.keys import digest, key_of
@@ -51,6 +51,30 @@ class Stream:
     """If it is set, `train` is in the order in which the images arrive."""
     class_images: tuple[int, ...] = ()
     """In a long-tailed stream, each class's number of training images by their true labels."""
+    cut_from: tuple[int, int] | None = None
+    """If these are only a stream's first tasks: the numbers of tasks and of classes in the whole."""
+
+    @property
+    def planned(self) -> tuple[int, int]:
+        """The numbers of tasks and of classes that a method is told to expect."""
+        return self.cut_from or (len(self.task_data), len(self.classes))
+
+    def first_tasks(self, count: int) -> "Stream":
+        """The stream without any image or class name of a later task."""
+        if count >= len(self.task_data):
+            return self
+        last = self.task_data[count - 1]
+        classes, parts = last.new.stop, _ranges(map(len, self.parts))
+        return replace(
+            self,
+            classes=self.classes[:classes],
+            task_data=self.task_data[:count],
+            train=replace(_slice(self.train, range(last.train.stop)), stored_as=self.train.stored_as),
+            test=replace(_slice(self.test, range(last.test.stop)), stored_as=self.test.stored_as),
+            parts=tuple(self.classes[own.start : min(own.stop, classes)] for own in parts if own.start < classes),
+            class_images=self.class_images[:classes],
+            cut_from=self.planned,
+        )
 
     @property
     def tasks(self) -> list[range]:
@@ -142,6 +166,7 @@ class Stream:
         # Unless classes return, an example's label says which task it belongs to.
         ends = [(task.train.stop, task.test.stop) for task in self.task_data if self.scenario.returning_classes]
         protocol = {"online": self.online and self.online.model_dump(), "class_images": self.class_images}
+        protocol["cut_from"] = self.cut_from
         given = [{name: value} for name, value in protocol.items() if value]
         return key_of(self.classes, self.sizes, [digest(array.tobytes()) for array in arrays], *ends, *given)
 
@@ -185,11 +210,15 @@ def make_stream(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: in
 
 def _of_one(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -> Stream:
     total = len(dataset.classes)
-    if spec.classes and spec.classes > total:
-        raise InputError(f"{spec.name} has {total} classes, not {spec.classes}. Use at most {total}.", "classes")
+    if (left := total - spec.skip_classes) < 1:
+        raise InputError(f"{spec.name} has only {total} classes. Skip fewer.", "skip_classes")
+    if spec.classes and spec.classes > left:
+        after = f" after the {spec.skip_classes} skipped" if spec.skip_classes else ""
+        raise InputError(f"{spec.name} has {left} classes{after}, not {spec.classes}. Use at most {left}.", "classes")
+    kept_classes = slice(spec.skip_classes, spec.skip_classes + (spec.classes or left))
     # Seed 0 chooses the classes, so that `per_seed` changes only their order.
-    shuffled = first_classes(total, spec.classes, order_seed(spec, 0), order_seed(spec, seed))
-    order = list(dataset.order or shuffled)[: spec.classes]
+    shuffled = some_classes(total, kept_classes, order_seed(spec, 0), order_seed(spec, seed))
+    order = list(dataset.order[kept_classes] if dataset.order else shuffled)
     if spec.imbalance and spec.imbalance.order == "ordered" and not (spec.chooses_order or dataset.order):
         order.sort()
     classes, sizes = tuple(dataset.classes[label] for label in order), _sizes(spec, len(order), tasks)

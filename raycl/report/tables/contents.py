@@ -7,7 +7,7 @@ from raycl.report.results.stored import Cell, StoredSweep
 from raycl.report.tables.accuracy import FURTHER, accuracy_table, further_table
 from raycl.report.tables.baseline import baseline_table
 from raycl.report.tables.cost import cost_table, latency_tables, with_cost
-from raycl.report.tables.provenance import fingerprint_table, search_table, settings_table
+from raycl.report.tables.provenance import fingerprint_table, search_table, settings_table, with_search_note
 from raycl.report.tables.published import further_published_table, published_table
 from raycl.report.tables.scenarios import domain_tables, few_shot_tables, task_tables
 from raycl.report.tables.table import Table
@@ -50,5 +50,8 @@ def _builders(baseline: str | None, brief: bool) -> dict[str, Builder]:
 
 
 def _build(builder: Builder, results: StoredSweep) -> list[Table]:
-    built = filter(None, map(builder, results.comparable))
-    return [table for own in built for table in (own if isinstance(own, list) else [own])]
+    tables = []
+    for cells in results.comparable:
+        built = builder(cells) or []
+        tables += [with_search_note(table, cells) for table in (built if isinstance(built, list) else [built])]
+    return tables

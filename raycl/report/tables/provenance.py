@@ -3,11 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from raycl.errors import some
 from raycl.report.results.stored import Cell, Column, distinct, grouped
 from raycl.report.tables.grid import label_entry, table_of
 from raycl.report.tables.table import ABSENT, Entry, Heading, Table, points, three_digits
+from raycl.store.sweeps import StudyRecord
 
 
 def search_table(cells: Sequence[Cell]) -> Table | None:
@@ -26,6 +29,29 @@ def search_table(cells: Sequence[Cell]) -> Table | None:
         "the sum of the trials' training and validation, in which each counts a shared first stage."
     )
     return _by_cell("Search budget", cells, header, [[label_entry(cell), *_search(cell)] for cell in cells], note)
+
+
+def with_search_note(table: Table, cells: Sequence[Cell]) -> Table:
+    """The table, with a note that says what the searches saw, for those of `cells` that are in its columns."""
+    columns = {cell.column for row in table.cells for cell in row}
+    searched = [(cell, cell.study) for cell in cells if cell.study and cell.column in columns]
+    notes, groups = [], grouped(searched, lambda pair: _data_seen(*pair))
+    for seen, own in groups.items():
+        rows = some(distinct(cell.row.label for cell, _ in own), 4)
+        place = f" on {some(distinct(cell.heading for cell, _ in own), 4)}" if len(groups) > 1 else ""
+        notes.append(f"The settings of {rows}{place} were searched on validation images of {seen}.")
+    return replace(table, notes=[*table.notes, *notes])
+
+
+def _data_seen(cell: Cell, study: StudyRecord) -> str:
+    own_column = Column.of(study) == cell.column
+    return _tasks_seen(study) if own_column else f"{_tasks_seen(study)} of {study.dataset} ({study.tasks} tasks)"
+
+
+def _tasks_seen(study: StudyRecord) -> str:
+    if study.first_tasks is None:
+        return "all tasks"
+    return "the first task" if study.first_tasks == 1 else f"the first {study.first_tasks} tasks"
 
 
 def settings_table(cells: Sequence[Cell]) -> Table | None:
@@ -94,6 +120,7 @@ def _search(cell: Cell) -> list[Entry]:
     counts = [study.budget, states["COMPLETE"], states["PRUNED"], states["FAIL"]]
     values = [best.value if best else None, study.trials[0].value if study.trials else None]
     seconds, searched = cell.search_seconds, Column.of(study)
+    seen = f" ({_tasks_seen(study)})" if study.first_tasks else ""
     owner = "" if study.label == cell.row.label else f"The search of {study.label}: "
     return [
         Entry(owner + describe_values(best.params)) if best else ABSENT,
@@ -101,7 +128,7 @@ def _search(cell: Cell) -> list[Entry]:
         *(Entry(str(count), {"": count}) for count in counts),
         ABSENT if seconds is None else Entry(three_digits(seconds), {"": seconds}),
         Entry(cell.heading),
-        Entry(f"{cell.heading if searched == cell.column else searched.title}, for {study.objective.title()}"),
+        Entry(f"{cell.heading if searched == cell.column else searched.title}{seen}, for {study.objective.title()}"),
         Entry("; ".join(f"{name} {_range(allowed)}" for name, allowed in study.space.items())),
     ]
 

@@ -85,7 +85,7 @@ def prepare(coordinator: Coordinator) -> Capacity:
     capacity, runs = Capacity(nodes, file, parallel), schedule.runs_to_come()
     demands = [capacity.demand(run) for run in runs]
     for source in schedule.studies:
-        capacity.demand(source.run(source.defaults, file.search.seed, "validation"))
+        capacity.demand(source.trial(source.defaults))
     gpu_bytes = None
     if capacity.on_gpu:
         coordinator.phase("Waiting for a GPU, to check that PyTorch can use it")
