@@ -153,7 +153,7 @@ class Method(nn.Module):
         return Needs()
 
     @classmethod
-    def defaults_for(cls, image_blocks: int) -> Mapping[str, Any]:
+    def defaults_for_tower(cls, image_blocks: int) -> Mapping[str, Any]:
         """Defaults of settings that depend on how many blocks' class tokens there are to read. A tower that is no
         ViT has 0, and so has a dataset of stored features."""
         return {}

@@ -55,7 +55,7 @@ class Experiment:
         """The defaults that this backbone and this benchmark change."""
         method = self.variant.method
         blocks = 0 if self.column.stream(self.file.seeds[0]).feature_width else self.weights.image_blocks
-        given = {**method.defaults_for(blocks), **self.column.benchmark.defaults_for(method.name)}
+        given = {**method.defaults_for_tower(blocks), **self.column.benchmark.defaults_for(method.name)}
         return {name: value for name, value in given.items() if name in method.Settings.model_fields}
 
     def settings(self, chosen: Mapping[str, Any]) -> MethodSettings:

@@ -18,6 +18,8 @@ methods:
   - {name: rda, search: default}
   - {name: fecam, search: default}
   - {name: ranpac, search: default}
+  - {name: layup, search: default}
+  - {name: vis, search: default}
   - {name: rail, search: default}
   - {name: logistic_joint, search: default}
   # Heads trained on frozen features

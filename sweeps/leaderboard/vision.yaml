@@ -16,6 +16,8 @@ methods:
   - {name: rda, search: default}
   - {name: fecam, search: default}
   - {name: ranpac, search: default}
+  - {name: layup, search: default}
+  - {name: vis, search: default}
   - {name: logistic_joint, search: default}
   # Prompts
   - {name: l2p, search: default}

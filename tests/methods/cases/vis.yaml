@@ -1,0 +1,1 @@
+small: {width: 100}
