@@ -9,7 +9,7 @@ from raycl.cli.console import explained, out
 from raycl.errors import InputError
 from raycl.store.folder import Folder
 from raycl.store.output import Output, default_output
-from raycl.store.sweeps import FILE
+from raycl.store.sweeps import FILE, output_of, sweep_names
 from raycl.tracking.service import Synced, check_port, serve, sync_output
 
 OutputFolder = Annotated[str | None, typer.Argument(help="The `output` of a sweep file, if it is not the default.")]
@@ -45,6 +45,9 @@ def ui(
             out.print(f"{sweep.sweep} is in another database. To see it too, add --tracking {database}")
         else:
             out.print(f"{sweep.sweep}: {sweep.page(sweep.address)}")
+    out.print(
+        'If MLflow shows an empty GenAI page, click "Model training" at its top left. The browser remembers that.'
+    )
     if database:
         serve(database, port)
 
@@ -52,9 +55,10 @@ def ui(
 def _sync(output: str | None, tracking: str | None, checkpoints: bool) -> list[Synced]:
     with explained():
         folder = Folder.at(output or default_output())
-        if (one_sweep := FILE in folder.files()) and "store" in folder.folders():
-            raise InputError(f"{folder} is a packed sweep. Open its report.html, or give the output that it came from.")
-        sweeps = sync_output(Output(folder.parent if one_sweep else folder), tracking, checkpoints)
+        source = output_of(folder) if FILE in folder.files() else Output(folder)
+        if source.root == folder and FILE in folder.files() and not sweep_names(source):
+            raise InputError(f"{folder} is a packed sweep. Open its report.html, or first submit its sweep.yaml.")
+        sweeps = sync_output(source, tracking, checkpoints)
     for sweep in sweeps:
         out.print(f"{sweep.sweep} is up to date in {sweep.address}")
     return sweeps

@@ -14,7 +14,11 @@ KINDS: tuple[Kind, ...] = ("runs", "studies", "features")
 
 DATABASE, ARTIFACTS, CHECKPOINTS = "mlflow.db", "mlartifacts", "checkpoints"
 """MLflow's files in an output, and the folder of checkpoints among each run's artifacts."""
-RESERVED_NAMES = ("store", DATABASE, ARTIFACTS, "default")
+ACTIVITY = "activity.json"
+"""In a sweep's folder while it runs: the jobs of this moment."""
+IDENTITY_FILE = "output.json"
+"""Holds the id by which MLflow tells this output's runs from another's."""
+RESERVED_NAMES = ("store", DATABASE, ARTIFACTS, IDENTITY_FILE, "default")
 """No sweep can be called any of these. MLflow makes an experiment `Default` for itself."""
 
 

@@ -13,7 +13,7 @@ from urllib.request import url2pathname
 from raycl.report.index import INDEX, SUBFOLDERS
 from raycl.store.folder import Folder
 from raycl.store.keys import digest, key_of
-from raycl.store.output import CHECKPOINTS
+from raycl.store.output import ACTIVITY, CHECKPOINTS
 from raycl.store.runs import DESCRIPTION, LOCATION, Location, RunFolder, Step
 from raycl.store.sweeps import SweepRecord
 from raycl.tracking.address import Address
@@ -38,6 +38,7 @@ class Artifacts:
         # MLflow's client would fetch the whole run to learn this address, and cannot delete a file.
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+        self._address.guard_credentials(self._uri)
         return get_artifact_repository(self._uri, tracking_uri=self._address.uri)
 
     def add_checkpoints(self, run: RunFolder, steps: list[Step], kept: list[Step], copy: bool) -> Iterator[None]:
@@ -60,14 +61,14 @@ class Artifacts:
                 yield
 
     def copy_report(self, folder: Folder) -> None:
-        """Also deletes what only an earlier report had."""
+        """Copy the sweep's folder, and delete the files that only an earlier report had."""
         for place in (None, *SUBFOLDERS):
             source = folder / place if place else folder
-            names = source.files().keys() - {INDEX}
+            names = source.files().keys() - {INDEX, ACTIVITY}
             for name in names:
                 self._copy(source, name, place)
             for name in self._sizes(place).keys() - names:
-                if place or Path(name).stem == "curves":  # any other file at the top is the user's
+                if place or Path(name).stem == "curves" or name == ACTIVITY:  # any other file at the top is the user's
                     self._repository.delete_artifacts(f"{place}/{name}" if place else name)
 
     def text(self, name: str) -> str:
@@ -76,6 +77,11 @@ class Artifacts:
             return ""
         with tempfile.TemporaryDirectory() as scratch:
             return Path(self._repository.download_artifacts(name, scratch)).read_bytes().decode()
+
+    def write_text(self, name: str, text: str) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            (folder := Folder.at(scratch)).write(name, text.encode(errors="backslashreplace"))
+            self._copy(folder, name, None)
 
     def _sizes(self, place: str | None) -> dict[str, int]:
         files = self._repository.list_artifacts(place)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from types import TracebackType
 
-from raycl.errors import redact
+from raycl.errors import InputError, redact
 from raycl.store.output import Output
 from raycl.store.sweeps import SweepRecord
 from raycl.tracking.address import Address
@@ -20,7 +20,7 @@ STOP_SECONDS = 3
 
 class BackgroundMirror:
     def __init__(self, output: Output, tracking: str | None, note: Callable[[str], None]) -> None:
-        self.address = Address.of(output, tracking)
+        self.address = Address.from_file(output, tracking)
         self._output, self._note = output, note
         self._wake = threading.Condition()
         self._record: SweepRecord | None = None
@@ -73,7 +73,7 @@ class BackgroundMirror:
                 mirror.sync(record, None if everything else changed, busy=lambda: self._record is not None)
                 self._behind = None
             except Exception as error:
-                cause = redact(f"{type(error).__name__}: {error}").splitlines()[0][:200]
+                cause = _cause(error)
                 if self._behind is None and not self._closing:
                     self._note(f"MLflow at {self.address} failed ({cause}). The sweep goes on, and will try again.")
                 # What a failed pass left is unknown, so the next one starts from what MLflow holds.
@@ -81,3 +81,9 @@ class BackgroundMirror:
                 with self._wake:
                     self._record = self._record or (record if retry and not self._closing else None)
                     self._wake.wait_for(lambda: self._closing, RETRY_SECONDS)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error).removesuffix(".")
+    return redact(f"{type(error).__name__}: {error}").splitlines()[0][:200]

@@ -12,6 +12,7 @@ from raycl.report.tables.provenance import describe_values
 from raycl.store.keys import key_of
 from raycl.store.runs import Keep, Step
 from raycl.store.sweeps import RowRecord, SweepRecord
+from raycl.tracking.notes import search_note
 
 Cell = tuple[str, str, str, int]
 """A label, backbone, dataset and number of tasks."""
@@ -52,6 +53,10 @@ class Entry:
     children: frozenset[str] | None = None
     """For the sweep and its searches: the keys of all stored runs beneath."""
     colour: str | None = None
+    note: str = ""
+    """The run's description, where the record alone decides it."""
+    prefix: str = ""
+    """Starts the name of each metric of its steps, so that no chart mixes validation with test figures."""
 
     def whole_run(self, steps: list[Step]) -> dict[str, float]:
         """The figures of a final run that has all its steps."""
@@ -105,6 +110,7 @@ def entries(record: SweepRecord) -> Iterator[Entry]:
             figures={"best_value": best.value} if best and best.value is not None else {},
             children=frozenset(filter(None, (trial.run for trial in study.trials))),
             colour=colours[study.label],
+            note=search_note(study),
         )
         for trial in study.trials:
             tags = {"raycl.kind": "trial", "raycl.state": trial.state, "raycl.error": trial.error}
@@ -117,7 +123,8 @@ def entries(record: SweepRecord) -> Iterator[Entry]:
                 trial.run,
                 {"COMPLETE": "FINISHED", "PRUNED": "KILLED", "FAIL": "FAILED"}.get(trial.state, unfinished),
                 {} if trial.value is None else {"value": trial.value},
-                colour=colours[study.label],
+                colour=_colour(trial.number),
+                prefix="validation/",
             )
 
     for cell, row in rows.items():

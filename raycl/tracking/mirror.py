@@ -18,16 +18,24 @@ from raycl.tracking.address import Address
 from raycl.tracking.artifacts import Artifacts, Beat, report_mark, report_table
 from raycl.tracking.database import relocate
 from raycl.tracking.entries import SWEEP, Entry, entries
-from raycl.tracking.notes import LIMIT, around, export_note, note_mark, table_note
+from raycl.tracking.notes import LIMIT, around, export_note, fitted, note_mark, released_table_note, table_note
+from raycl.tracking.ownership import output_id, own_untagged, steps_mark
 from raycl.tracking.points import Point, step_points, work_seconds
-
-IDENTITY, STEPS, LAST_STEP, SHOWN = "raycl.id", "raycl.steps", "raycl.last_step", "raycl.shown"
-"""Tags: which entry a run is; how many steps it has; a hash of the last of them; a hash of all but its files."""
-FILES, OWN_NOTE, EARLIER = "raycl.files", "raycl.note", "raycl.earlier"
-"""Tags: a hash of its artifacts; which part of its description is raycl's; that the sweep no longer has it."""
-WRITER = "raycl.writer"
-"""An experiment's tag: the mirror that wrote to it last."""
-PARENT, NOTE, COLOUR = "mlflow.parentRunId", "mlflow.note.content", "mlflow.runColor"
+from raycl.tracking.tags import (
+    COLOUR,
+    EARLIER,
+    FILES,
+    IDENTITY,
+    LAST_STEP,
+    NOTE,
+    OUTPUT,
+    OWN_NOTE,
+    PARENT,
+    RUN_FOLDER,
+    SHOWN,
+    STEPS,
+    WRITER,
+)
 
 
 @dataclass
@@ -55,19 +63,16 @@ class Mirror:
         self._copy = copy or output.root.path is not None
         self._client = address.client()
         with address.lock:
+            self._owner = output_id(output)
             self.experiment = self._open_experiment(name)
             self._writer, self._alone = uuid.uuid4().hex, True
             self._client.set_experiment_tag(self.experiment, WRITER, self._writer)
-        self._runs: dict[str, _Run] = {}
+        self._runs = self._own_runs()
         self._seen: dict[str, Entry] = {}
         self._seconds: dict[str, float] = {}
         """The work of each stored run, by its key."""
         self._unsent: dict[str, Entry] = {}
         """The entries whose checkpoints MLflow may lack."""
-        page = None
-        while page is None or page.token:
-            page = self._client.search_runs([self.experiment], page_token=page.token if page else None)
-            self._runs |= {run.data.tags[IDENTITY]: _Run.of(run) for run in page if IDENTITY in run.data.tags}
 
     def sync(
         self, record: SweepRecord, changed: Collection[str] | None = None, busy: Callable[[], bool] = lambda: False
@@ -107,6 +112,26 @@ class Mirror:
             relocate(file, experiment.experiment_id, old, location)  # the output was moved or copied
         return experiment.experiment_id
 
+    def _own_runs(self) -> dict[str, _Run]:
+        """The experiment's runs that this output logged, by identity. No other run is ever changed."""
+        found, page = [], None
+        while page is None or page.token:
+            page = self._client.search_runs([self.experiment], page_token=page.token if page else None)
+            found += [run for run in page if IDENTITY in run.data.tags]
+        holder = self._client.get_experiment(self.experiment).tags.get(OUTPUT)
+        if self._address.own_database:  # a copied output has a new id, and its database still has the old one
+            inherited = [run for run in found if run.data.tags.get(OUTPUT) in (None, holder)]
+        else:
+            inherited = own_untagged(found, self._output)
+        own = [*inherited, *(run for run in found if run.data.tags.get(OUTPUT) == self._owner)]
+        runs = {run.data.tags[IDENTITY]: _Run.of(run) for run in own}
+        for run in runs.values():
+            if run.tags.get(OUTPUT) != self._owner:
+                self._tag(run, {OUTPUT: self._owner})
+        if self._address.own_database and holder != self._owner:
+            self._client.set_experiment_tag(self.experiment, OUTPUT, self._owner)
+        return runs
+
     def _sync_entry(self, entry: Entry, record: SweepRecord) -> None:
         from mlflow.entities import Metric, Param
 
@@ -127,13 +152,23 @@ class Mirror:
             tags |= {PARENT: self._runs[entry.parent].id, COLOUR: entry.colour}
         if folder and steps:
             tags |= {f"raycl.{name}": value for name, value in steps[-1].machine.items()}
-            tags |= {"raycl.run_folder": str(folder.folder)}
-        shown = key_of(status, tags, entry.figures, _mark(steps), status != "RUNNING" and seconds)
+            tags |= {RUN_FOLDER: str(folder.folder)}
+        elif entry.identity == SWEEP:
+            tags |= {"raycl.folder": str(self._output.sweep(record.name))}
+        shown = key_of(
+            status,
+            tags,
+            entry.figures,
+            entry.note,
+            str(self._address),
+            steps_mark(steps),
+            status != "RUNNING" and seconds,
+        )
         if run.tags.get(SHOWN) == shown:
             return
 
         logged, params = int(run.tags.get(STEPS, 0)), entry.params
-        points = list(step_points(steps, after=logged))
+        points = [point._replace(name=entry.prefix + point.name) for point in step_points(steps, after=logged)]
         figures = entry.figures | entry.whole_run(steps)
         points += [Point(name, value, steps[-1].time if steps else 0, 0) for name, value in figures.items()]
         if folder and steps and (description := _description(folder)):
@@ -142,14 +177,19 @@ class Mirror:
             if not logged:
                 self._client.log_inputs(run.id, [_dataset(entry, description)])
             if complete and entry.checkpoints != "none":
-                self._describe(run, lambda _: export_note(folder.folder, plugin=spec.get("source") is not None))
+                note = export_note(run.id, params["label"], str(self._address), plugin=spec.get("source") is not None)
+                self._describe(run, lambda _: note)
+        if entry.note:
+            self._describe(run, partial(fitted, entry.note))
         self._client.log_batch(
             run.id,
             [Metric(point.name, point.value, int(point.time * 1000), point.step) for point in points],
             [Param(name, value if isinstance(value, str) else json.dumps(value)) for name, value in params.items()],
         )
         if folder and status == "FAILED" and (failure := folder.failure()):
-            self._client.log_text(run.id, failure.traceback or failure.message, "error.txt")
+            Artifacts(self._address, run.artifacts, self._beat).write_text(
+                "error.txt", failure.traceback or failure.message
+            )
 
         if run.name != entry.name and (EARLIER in run.tags or entry.tags["raycl.kind"] == "trial"):
             self._client.update_run(run.id, name=entry.name)
@@ -159,7 +199,7 @@ class Mirror:
             self._client.update_run(run.id, status)
         run.name, run.status = entry.name, status
         # The hashes are written last, so that a sync that is cut short is made again.
-        self._tag(run, tags | {STEPS: len(steps), LAST_STEP: _mark(steps), SHOWN: shown})
+        self._tag(run, tags | {STEPS: len(steps), LAST_STEP: steps_mark(steps), SHOWN: shown})
 
     def _tag(self, run: _Run, tags: dict[str, Any]) -> None:
         """None deletes a tag."""
@@ -181,11 +221,13 @@ class Mirror:
 
     def _run_for(self, entry: Entry, steps: list[Step], record: SweepRecord) -> _Run:
         run = self._runs.get(entry.identity)
-        if run and run.tags.get(LAST_STEP, _mark([])) != _mark(steps[: int(run.tags.get(STEPS, 0))]):
+        if run and run.tags.get(LAST_STEP, steps_mark([])) != steps_mark(steps[: int(run.tags.get(STEPS, 0))]):
             self._client.delete_run(run.id)  # its steps were learned again, and MLflow cannot replace a point
             run = None
         if run is None:
-            tags = {IDENTITY: entry.identity} | ({PARENT: self._runs[entry.parent].id} if entry.parent else {})
+            tags = {IDENTITY: entry.identity, OUTPUT: self._owner} | (
+                {PARENT: self._runs[entry.parent].id} if entry.parent else {}
+            )
             start = steps[0].time - work_seconds(steps[:1]) if steps else min(record.started, time.time())
             with self._address.lock:
                 created = self._made_by_another(entry) or self._client.create_run(
@@ -204,14 +246,15 @@ class Mirror:
             self._client.set_experiment_tag(self.experiment, WRITER, self._writer)
         if self._alone:
             return None
-        return next(iter(self._client.search_runs([self.experiment], f"tags.`{IDENTITY}` = '{entry.identity}'")), None)
+        wanted = f"tags.`{IDENTITY}` = '{entry.identity}' AND tags.`{OUTPUT}` = '{self._owner}'"
+        return next(iter(self._client.search_runs([self.experiment], wanted)), None)
 
     def _log_report(self, run: _Run, record: SweepRecord) -> None:
         folder, artifacts = self._output.sweep(record.name), Artifacts(self._address, run.artifacts, self._beat)
         mark = key_of(report_mark(folder, record), run.artifacts)
         if run.tags.get(FILES) != mark or (artifacts.home and not artifacts.home.exists()):
             if NOTE in run.tags and OWN_NOTE not in run.tags:  # raycl 0.1 set no such tag, but logged the same table
-                run.tags[OWN_NOTE] = note_mark(table_note(artifacts.text("table.md")))
+                run.tags[OWN_NOTE] = note_mark(released_table_note(artifacts.text("table.md")))
             self._describe(run, partial(table_note, report_table(folder)))
             artifacts.copy_report(folder)
             self._tag(run, {FILES: mark})
@@ -269,7 +312,3 @@ def _dataset(entry: Entry, description: Description) -> Any:
     profile = json.dumps({"classes": len(description.classes)})
     dataset = Dataset(entry.params["dataset"], entry.params["fingerprint"], kind, json.dumps(source), profile=profile)
     return DatasetInput(dataset, [InputTag("mlflow.data.context", description.spec["scored_on"])])
-
-
-def _mark(steps: list[Step]) -> str:
-    return key_of([(step.step, step.time) for step in steps[-1:]])

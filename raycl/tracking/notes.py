@@ -3,31 +3,61 @@
 import re
 import shlex
 
-from raycl.store.folder import Folder
+from raycl.report.plots.figures import slug
+from raycl.report.render.text import markdown_text
+from raycl.report.tables.provenance import short
 from raycl.store.keys import key_of
+from raycl.store.sweeps import StudyRecord
 
 LIMIT = 4800
-"""Characters. Some of MLflow's stores cut a tag at 5,000."""
+"""The most characters in a description. Some of MLflow's stores cut a tag at 5,000."""
+WHERE_THE_REPORT_IS = "All tables and plots are in report.html, under Artifacts."
+NO_TABLE = "The table appears here when the sweep ends."
 
 
 def table_note(table: str, room: int = LIMIT) -> str:
-    """The comparison table, for the sweep's run."""
-    if not table:
-        return "The table appears here when the sweep ends."
-    if len(table) > room:
-        table = table[: max(table.rfind("\n", 0, max(room, 0)), 0)] + "\n\n**Cut short here.**"
-    return f"{table}\n\nAll tables and plots are in report.html, under Artifacts."
+    """The description of the sweep's run: its comparison table."""
+    return f"{fitted(spaced(table), room)}\n\n{WHERE_THE_REPORT_IS}" if table else NO_TABLE
 
 
-def export_note(run: Folder, plugin: bool) -> str:
-    """How to get a model from a final run."""
-    command = shlex.join(["raycl", "export", run.shareable, "my_model", *["--trust-code"] * plugin])
-    return (
-        f"To make a model of this run, for `raycl predict` or `raycl.load`:\n\n    {command}\n\n"
-        "The command also takes a download of the whole folder `checkpoints`, under Artifacts. No one file of it is "
-        "a model: a step's `.safetensors` holds only the tensors that the step changed, and its `.json` says where "
-        "the others are."
-    )
+def released_table_note(table: str) -> str:
+    """That description as raycl 0.1 wrote it, by which a sync tells it from the user's own text."""
+    return f"{fitted(table, LIMIT)}\n\n{WHERE_THE_REPORT_IS}" if table else NO_TABLE
+
+
+def search_note(study: StudyRecord) -> str:
+    """The description of a search's run: its winner, and a table of its trials, the best first."""
+    figure = f"validation {study.objective.title()}"
+    if study.winner is None:
+        opening = f"This search has no winner so far. It has started {len(study.trials)} of its {study.budget} trials."
+    else:
+        opening = f"Trial {study.winner} has the best {figure}. The final runs use its settings."
+    rows = [["Trial", figure, *study.space]]
+    for trial in sorted(study.trials, key=lambda trial: (trial.value is None, -(trial.value or 0))):
+        value = trial.state.lower() if trial.value is None else f"{trial.value:.2f}"
+        rows.append([str(trial.number), value, *(short(trial.params.get(name)) for name in study.space)])
+    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
+    lines.insert(1, "|" + " ---: |" * len(rows[0]))
+    return f"{opening}\n\n" + spaced("\n".join(lines))
+
+
+def export_note(run_id: str, label: str, tracking: str, plugin: bool) -> str:
+    """The description of a final run: the command that makes a model of it, in a folder that no other run names."""
+    target = "-".join(filter(None, ["model", slug(label), run_id[:8]]))
+    command = ["raycl", "export", f"runs:/{run_id}", target, "--tracking", tracking, *["--trust-code"] * plugin]
+    return f"To make a model of this run, for `raycl predict` or `raycl.load`:\n\n    {shlex.join(command)}"
+
+
+def fitted(text: str, room: int) -> str:
+    """`text`, cut at the end of a line if it has more than `room` characters."""
+    if len(text) <= room:
+        return text
+    return text[: max(text.rfind("\n", 0, max(room, 0)), 0)] + "\n\n**Cut short here.**"
+
+
+def spaced(markdown: str) -> str:
+    """Start each table cell but a row's first with a wide space, because MLflow's cells have no padding."""
+    return re.sub(r"(?<=[^\\\n]\| )(?!---)(?=[^\n]*\|$)", "&emsp;", markdown, flags=re.MULTILINE)
 
 
 def without_html(markdown: bytes) -> bytes:

@@ -29,14 +29,14 @@ class Synced(NamedTuple):
 def sync_output(output: Output, tracking: str | None = None, checkpoints: bool = False) -> list[Synced]:
     """Mirror every sweep of an output. With `checkpoints`, those in a bucket are copied."""
     synced = []
-    # The runs of a copy that a narrowed submission set aside are in the sweep's own experiment.
+    # A `<name>@<date>` copy is left out, because its runs are already in the experiment `<name>`.
     for name in [name for name in sweep_names(output) if SEPARATOR not in name]:
         try:
             record = load_sweep(output.sweep(name))
         except Damaged as error:
             log.warning("%s, so that sweep is left out. Submit it again, which redoes no run.", error)
             continue
-        address = Address.of(output, tracking or _with_credentials(record.tracking))
+        address = Address.of(output, tracking) if tracking else Address.from_file(output, record.tracking)
         try:
             (mirror := Mirror(address, output, name, copy=checkpoints)).sync(record.model_copy(update={"name": name}))
         except InputError:
@@ -48,12 +48,6 @@ def sync_output(output: Output, tracking: str | None = None, checkpoints: bool =
     if not synced:
         raise InputError(f"{output.root} holds no sweep. Give the `output` of a sweep file.")
     return synced
-
-
-def _with_credentials(stored: str | None) -> str | None:
-    """A stored address has lost its credentials. The environment may have the same address with them."""
-    given = os.environ.get("MLFLOW_TRACKING_URI", "")
-    return given if stored == redact(given) else stored
 
 
 def check_port(port: int) -> None:
