@@ -45,9 +45,7 @@ def ui(
             out.print(f"{sweep.sweep} is in another database. To see it too, add --tracking {database}")
         else:
             out.print(f"{sweep.sweep}: {sweep.page(sweep.address)}")
-    out.print(
-        'If MLflow shows an empty GenAI page, click "Model training" at its top left. The browser remembers that.'
-    )
+    out.print('If MLflow shows an empty GenAI page, click "Model training" at its top left, once a browser.')
     if database:
         serve(database, port)
 

@@ -3,8 +3,9 @@
 from pydantic import BaseModel
 
 from raycl.store.documents import Document
+from raycl.store.output import ACTIVITY
 
-FILE = "activity.json"
+FILE = ACTIVITY
 REFRESH_SECONDS = 30
 """A running sweep rewrites the file at least this often, so an old one shows that the driver is gone."""
 

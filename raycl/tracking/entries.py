@@ -123,7 +123,7 @@ def entries(record: SweepRecord) -> Iterator[Entry]:
                 trial.run,
                 {"COMPLETE": "FINISHED", "PRUNED": "KILLED", "FAIL": "FAILED"}.get(trial.state, unfinished),
                 {} if trial.value is None else {"value": trial.value},
-                colour=_colour(trial.number),
+                colour=_colour(len(colours) + trial.number),
                 prefix="validation/",
             )
 

@@ -109,9 +109,10 @@ def test_killed_workers_and_drivers_change_no_bit(head, tmp_path):
     assert stored(Schedule(plan_of(tmp_path / "out", **keys))) == stored(work(plan_of(tmp_path / "calm", **keys))[0])
     client, runs = mlflow_runs(tmp_path / "out")
     assert [len(runs[kind]) for kind in ("sweep", "study", "trial", "final")] == [1, 1, 5, 1]
-    for run in runs["trial"] + runs["final"]:
-        assert [point.step for point in client.get_metric_history(run.info.run_id, "accuracy")] == [1, 2, 3]
-        assert run.info.status == "FINISHED"
+    for kind, metric in (("trial", "validation/accuracy"), ("final", "accuracy")):
+        for run in runs[kind]:
+            assert [point.step for point in client.get_metric_history(run.info.run_id, metric)] == [1, 2, 3]
+            assert run.info.status == "FINISHED"
 
 
 BROKEN = """

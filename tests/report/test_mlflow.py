@@ -1,3 +1,4 @@
+import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -8,7 +9,8 @@ import pytest
 from raycl.report.write import write_report
 from raycl.tracking import artifacts
 from raycl.tracking.address import Address
-from raycl.tracking.mirror import NOTE, PARENT, Mirror
+from raycl.tracking.mirror import Mirror
+from raycl.tracking.tags import NOTE, OUTPUT, PARENT
 from tests.report.synthetic import Store, steady
 
 
@@ -64,9 +66,12 @@ def test_runs_are_named_nested_and_described_alike(tracked):
     winner, other = runs["★ trial 0 · A · digits · 2 tasks"], runs["trial 1 · A · digits · 2 tasks"]
     assert [trial.data.tags.get("raycl.winner") for trial in (winner, other)] == ["true", None]
     assert other.data.tags["mlflow.parentRunId"] == search.info.run_id
-    colours = [run.data.tags["mlflow.runColor"] for run in (a, search, winner, b)]
-    assert colours[0] == colours[1] == colours[2] != colours[3]
-    assert f"raycl export {tracked.output.run(rows[0].runs[0].key).folder} my_model" in a.data.tags[NOTE]
+    assert len({run.data.tags["mlflow.runColor"] for run in (a, b, winner, other)}) == 4
+    for run, label in ((a, "a"), (b, "b")):
+        command = f"raycl export runs:/{run.info.run_id} model-{label}-{run.info.run_id[:8]} --tracking sqlite:///"
+        assert command in run.data.tags[NOTE]
+    assert search.data.tags[NOTE].startswith("Trial 0 has the best validation Last.")
+    assert "| 1 | &emsp;fail |" in search.data.tags[NOTE]
     assert {run.data.tags["mlflow.parentRunId"] for run in (a, b, search)} == {parent.info.run_id}
     assert a.data.params.keys() ^ b.data.params.keys() == {"lr", "shrinkage"}
     assert a.data.metrics.keys() == b.data.metrics.keys()
@@ -77,7 +82,8 @@ def test_runs_are_named_nested_and_described_alike(tracked):
     table = Path(tracked.client.download_artifacts(parent.info.run_id, "table.md")).read_text("utf-8")
     assert "| **82.50** | **75.00** |" in table
     assert "| *75.00* | *70.00* |" in table
-    assert parent.data.tags[NOTE].startswith(table)
+    assert "| &emsp;**82.50** | &emsp;**75.00** |" in parent.data.tags[NOTE]
+    assert parent.data.tags[NOTE].replace("&emsp;", "").startswith(table)
 
 
 def test_a_second_sync_writes_nothing_and_a_new_run_needs_no_search(tracked, monkeypatch):
@@ -120,7 +126,10 @@ def test_what_a_later_submission_replaced_is_set_aside_until_it_returns(tracked)
     parent = tracked.runs()[tracked.name]
     tracked.client.log_text(parent.info.run_id, "mine", "notes.txt")
     assert "tables/baseline.tex" in tracked.files(parent, "tables")
+    tracked.client.log_text(parent.info.run_id, "{}", "activity.json")
+    tracked.output.sweep(tracked.name).write("activity.json", b"{}")
     tracked.publish(new)
+    assert "activity.json" not in tracked.files(parent)
     assert rates() == {f"{name} (earlier)": "1", name: "2"}
     assert "tables/baseline.tex" not in tracked.files(parent, "tables")
     assert "notes.txt" in tracked.files(parent)
@@ -144,6 +153,8 @@ def test_losses_are_shown_by_epoch_and_durations_are_the_work_done(tracked):
         assert sorted((point.step, point.value) for point in history) == [(1, 1.1), (2, 1.2), (3, 2.1), (4, 2.2)]
     durations = [(info.end_time - info.start_time) / 1000 for info in (final, search, runs[tracked.name].info)]
     assert durations == [182, 14, 196]
+    trial = runs["★ trial 0 · slow · digits · 2 tasks"].data.metrics
+    assert ("validation/accuracy" in trial, "accuracy" in trial) == (True, False)
 
 
 def test_the_children_of_a_deleted_run_get_its_successor_as_their_parent(tracked):
@@ -169,7 +180,8 @@ def test_what_a_user_typed_into_a_description_stays(tracked, tagged):
 
     tracked.publish(tracked.row("first", seeds=[0]))
     run = tracked.runs()[tracked.name].info.run_id
-    tracked.client.set_tag(run, NOTE, f"For the paper.\n\n{note()}\n\nAsk about seeds.")
+    own = note() if tagged else note().replace("&emsp;", "")
+    tracked.client.set_tag(run, NOTE, f"For the paper.\n\n{own}\n\nAsk about seeds.")
     if not tagged:
         tracked.client.delete_tag(run, "raycl.note")
     tracked.publish(tracked.row("second", seeds=[0]))
@@ -180,6 +192,52 @@ def test_what_a_user_typed_into_a_description_stays(tracked, tagged):
     tracked.client.set_tag(run, NOTE, "Only this.")
     tracked.publish(tracked.row("third", seeds=[0]))
     assert (note().startswith("Only this.\n\n"), "| third " in note()) == (True, True)
+
+
+class Guest(Tracked):
+    """Another output, whose sweep of the same name goes to `host`'s database."""
+
+    def __init__(self, root, host):
+        Store.__init__(self, root)
+        self.name, self.client, self.address = host.name, host.client, Address.of(self.output, host.address.uri)
+
+    def publish_own_steps(self, *labels):
+        """A run of one key has other times in each output."""
+        rows = [self.row(label, seeds=[0]) for label in labels]
+        for folder in (self.output.run(row.runs[0].key) for row in rows):
+            for step in folder.steps():
+                folder.commit(step.model_copy(update={"time": time.time()}), replace=True)
+        return self.publish(*rows)
+
+    def everything(self):
+        """Each run of the experiment with its name, tags and table, by id."""
+        found = self.client.search_runs([self.client.get_experiment_by_name(self.name).experiment_id])
+        tables = {run: Path(run.info.artifact_uri.removeprefix("file://"), "table.md") for run in found}
+        return {
+            run.info.run_id: (run.info.run_name, run.data.tags, table.exists() and table.read_bytes())
+            for run, table in tables.items()
+        }
+
+
+@pytest.mark.parametrize("origin", ["unrelated", "a copy", "before outputs had ids"])
+def test_outputs_with_a_sweep_of_one_name_never_touch_each_others_runs(tracked, tmp_path, origin):
+    record = (first := Guest(tmp_path / "first", tracked)).publish_own_steps("shared", "only first")
+    if origin == "a copy":
+        shutil.copytree(first.root, tmp_path / "second")
+    if origin == "before outputs had ids":
+        for run in first.everything():
+            first.client.delete_tag(run, OUTPUT)
+    before = first.everything()
+    Guest(tmp_path / "second", tracked).publish_own_steps("shared", "only second")
+    both = first.everything()
+    assert (len(both), {run: both.get(run) for run in before}) == (6, before)
+
+    moved = Guest(first.root.rename(tmp_path / "moved"), tracked)
+    moved.mirror().sync(record)
+    after = moved.everything()
+    assert after.keys() == both.keys()
+    assert all(after[run] == both[run] for run in both.keys() - before.keys())
+    assert all(after[run][1].get("raycl.folder", "moved").count("moved") for run in before)
 
 
 def test_an_upload_that_fails_holds_up_no_figure_and_no_other_upload(tracked, monkeypatch):

@@ -2,12 +2,18 @@
 
 import shutil
 import socket
+import sqlite3
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from raycl.run.attempt import attempt
+from raycl.store.folder import Folder
+from raycl.store.sweeps import FILE, load_sweep
 from raycl.sweep.coordinator import Coordinator
 from raycl.sweep.recorder import Recorder
 from raycl.sweep.schedule import Schedule
@@ -90,6 +96,58 @@ def test_a_server_that_is_down_is_named_without_its_password(tmp_path):
     assert (result.exit_code, "To fill MLflow in later: raycl sync" in result.stdout) == (0, True)
     assert "hunter2" not in result.output
     assert not [path for path in (tmp_path / "out").rglob("*.*") if b"hunter2" in path.read_bytes()]
+
+
+@pytest.fixture
+def server():
+    """The address of a server that refuses every request, and the Authorization header of each that it got."""
+    received = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(self.headers["Authorization"])
+            self.send_error(403)
+
+        do_POST = do_PUT = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as listening:
+        threading.Thread(target=listening.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{listening.server_port}", received
+        listening.shutdown()
+
+
+def name_server(out, address):
+    folder = Folder.at(out / "test")
+    load_sweep(folder).model_copy(update={"tracking": address}).save(folder, FILE)
+
+
+@pytest.mark.parametrize("named_in", ["sweep.json", "a sweep file", "the database's artifacts"])
+@pytest.mark.parametrize("variable", ["MLFLOW_TRACKING_TOKEN", "MLFLOW_TRACKING_PASSWORD"])
+def test_credentials_go_to_no_server_that_only_a_file_names(out, tmp_path, server, monkeypatch, named_in, variable):
+    (address, received), command = server, ["sync", out]
+    monkeypatch.setenv(variable, "secret")
+    if named_in == "sweep.json":
+        name_server(out, address)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
+    elif named_in == "a sweep file":
+        command = ["sweep", write_sweep(tmp_path, methods=["ncm", "lda"], checkpoints="last", tracking=address)]
+    else:
+        with closing(sqlite3.connect(out / "mlflow.db")) as database, database:
+            database.execute("UPDATE runs SET artifact_uri = ?", [f"{address}/api/2.0/mlflow-artifacts/artifacts/1"])
+    result = raycl(*command)
+    assert (received, result.exit_code) == ([], 0 if command[0] == "sweep" else 2)
+    assert f"{variable} would be sent to" in " ".join(result.output.split())
+
+
+@pytest.mark.parametrize("chosen_by", ["--tracking", "the environment"])
+def test_credentials_go_to_the_server_that_the_user_chose(out, server, monkeypatch, chosen_by):
+    address, received = server
+    name_server(out, address)
+    monkeypatch.setenv("MLFLOW_TRACKING_TOKEN", "secret")
+    if chosen_by == "the environment":
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"{address}/")
+    raycl("sync", out, *["--tracking", address] * (chosen_by == "--tracking"))
+    assert set(received) == {"Bearer secret"}
 
 
 def test_runs_go_on_while_a_server_hangs(tmp_path, monkeypatch):

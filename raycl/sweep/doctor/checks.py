@@ -39,7 +39,7 @@ def examine(output: Output, plan: Plan | None, observer: Observer) -> Iterator[F
         return f"{output.root} is writable"
 
     def open_mlflow() -> str:
-        (address := Address.of(output, plan.file.tracking if plan else None)).client()
+        (address := Address.from_file(output, plan.file.tracking if plan else None)).client()
         return f"{address} answers"
 
     yield (written := tried("output", write_token, "Check the address and your access."))
