@@ -20,14 +20,14 @@ from raycl.errors import Damaged, InputError, StorageError, redact
 
 # Without markup or emoji codes, so that users' labels print as they are.
 rich.reconfigure(markup=False, emoji=False, highlight=False, soft_wrap=True)
-out = rich.get_console()  # which the bars of downloads share
+out = rich.get_console()  # the progress bars of downloads use this console too
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def printable(text: str) -> str:
-    """Without the control characters that could command a terminal, and with ? for a file name's undecodable bytes."""
+    """`text` without control characters, which could command a terminal. Undecodable bytes become ?."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text).encode(errors="replace").decode()
 
 
@@ -41,7 +41,7 @@ class _Printable:
 
 
 class _OnlyPrintable(RenderHook):
-    """Labels, class names and errors come from users' files, so all that a console prints passes through here."""
+    """Applies `printable` to all that a console prints, as labels, class names and errors come from users' files."""
 
     def process_renderables(self, renderables: list[ConsoleRenderable]) -> list[ConsoleRenderable]:
         return [_Printable(renderable) for renderable in renderables]
@@ -81,7 +81,7 @@ def resumable() -> Iterator[None]:
     report_unraisable = sys.unraisablehook
 
     def interrupt_again(unraisable: Any) -> None:
-        """Python drops an exception that is raised inside `__del__`, so an interrupt that lands there is sent again."""
+        """Send an interrupt again if it landed inside a `__del__`, where Python drops exceptions."""
         if unraisable.exc_type is KeyboardInterrupt:
             threading.Timer(0.05, signal.raise_signal, [signal.SIGTERM]).start()
         else:

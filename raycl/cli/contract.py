@@ -43,7 +43,7 @@ def test_method(
 
 
 def _parse(settings: list[str]) -> Mapping[str, Any]:
-    """Values are read as in a sweep file."""
+    """Read NAME=VALUE arguments, with the values written as in a sweep file."""
     from raycl.plan.file import sweep_from
 
     if bare := next((text for text in settings if "=" not in text), None):

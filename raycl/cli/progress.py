@@ -23,7 +23,7 @@ LOG_SECONDS = 30
 
 class Terminal(Observer):
     def __init__(self, live: bool = True) -> None:
-        """Without `live` there is no bar, which would draw over a debugger's prompt."""
+        """`live=False` turns the bar off, because it would draw over a debugger's prompt."""
         self._live = live and out.is_terminal
         text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
         self._bar = Progress(

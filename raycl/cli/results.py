@@ -59,7 +59,7 @@ def report(
 
 
 def _new_label(results: "StoredSweep", given: str) -> tuple[str, str]:
-    """A grid's labels hold `=` themselves, so the longest label that `given` starts with is its row."""
+    """Split ROW=LABEL. A grid's labels hold `=` too, so the row is the longest label that `given` starts with."""
     from raycl.report.results.merge import find_label
 
     named = [label for label in results.labels if given.casefold().startswith(f"{label.casefold()}=")]
@@ -79,7 +79,7 @@ def _baseline(results: "StoredSweep", name: str) -> str:
 
 
 def _target(folders: Sequence[Folder], name: str, to: str | None, changed_by: str | None) -> Folder:
-    """A sweep's folder only ever holds the whole report of that sweep alone."""
+    """The folder to write the report to. A sweep's folder may only get the whole report of that sweep."""
     if not to and changed_by:
         raise InputError(
             "a report of some or renamed rows must not replace the whole one. Give --to FOLDER.", changed_by

@@ -24,7 +24,7 @@ FEWEST_FIGURES = 3
 def print_grid(
     header: Sequence[str], rows: Iterable[Sequence[str | Text]], title: str | None = None, right: bool = False
 ) -> None:
-    """A log has no width, so there no cell is wrapped or cut."""
+    """Print a table. Outside a terminal, as in a log, no cell is wrapped or cut."""
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
     for index, name in enumerate(header):
         grid.add_column(name, justify="right" if right and index else "left", overflow="fold")

@@ -9,7 +9,7 @@ from raycl.plan.schema import SweepFile
 from raycl.plan.variants import Variant
 
 ByPreprocess = dict[Preprocess | None, BackboneInfo]
-"""One backbone, under each `preprocess` that a `methods` entry gives. None is the file's own."""
+"""One backbone, by each `preprocess` that a `methods` entry gives. The key None has the backbone unchanged."""
 
 
 def resolve_backbones(file: SweepFile, variants: list[Variant]) -> list[ByPreprocess]:

@@ -26,7 +26,7 @@ LIMITS = ("classes", "skip_classes", "train_per_class", "test_per_class")
 class Column:
     location: str
     spec: DatasetSpec
-    """With one value for each key."""
+    """The `datasets` entry, with this column's single value in place of each list."""
     point: dict[str, Any]
     """This column's value of each key that the entry gives a list."""
     benchmark: Benchmark
@@ -54,7 +54,7 @@ class Column:
 
     @property
     def task_names(self) -> list[str]:
-        """Empty for a dataset without parts."""
+        """The name of the part that each task comes from. Empty for a dataset without parts."""
         return [task.name for task in self.first.task_data if task.name]
 
     @property
@@ -126,7 +126,7 @@ class Column:
         plugins: tuple[Plugin, ...],
         descriptions: Path | None = None,
     ) -> RunInputs:
-        """One object for all runs that can share it, so that it is hashed and sent to workers once."""
+        """A run's backbone and data. Runs share this object where they can, so it is hashed and sent out once."""
         key = (weights, stream := self.stream(seed), templates, descriptions)
         if key not in self._inputs:
             prompts: Prompts = ((),) * len(stream.classes)
@@ -137,7 +137,7 @@ class Column:
 
 
 def open_columns(file: SweepFile, has_text: bool = True) -> list[Column]:
-    """`has_text` says whether any backbone has a text tower. If none has, prompts are not checked."""
+    """Read each dataset and divide it into tasks. Prompts are checked if `has_text`: some backbone has a text tower."""
     for index, entry in enumerate(file.datasets):
         with located(f"datasets[{index}]"):
             find_benchmark(entry.each_column()[0].spec)

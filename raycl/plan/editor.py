@@ -30,7 +30,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def _with_short_forms(node: Any) -> Any:
-    """Wherever a list is expected, its only item may stand alone."""
+    """The schema, changed so that a single item is allowed wherever a list is."""
     if isinstance(node, list):
         return [_with_short_forms(item) for item in node]
     if not isinstance(node, dict):

@@ -38,7 +38,7 @@ class Experiment:
 
     @property
     def protocol(self) -> Protocol:
-        """The file's, for a method whose published protocol differs from scoring each image alone."""
+        """The sweep file's protocol. A method without a published protocol always scores each image alone."""
         return self.file.protocol if self.variant.method.published else "per_image"
 
     @cached_property
@@ -59,7 +59,7 @@ class Experiment:
         return {name: value for name, value in given.items() if name in method.Settings.model_fields}
 
     def settings(self, chosen: Mapping[str, Any]) -> MethodSettings:
-        """Raises an InputError if the method cannot run with these searched values here."""
+        """The method's whole settings, given the searched values. Raises an InputError if it cannot run with them."""
         method, stream = self.variant.method, self.column.stream(self.file.seeds[0])
         self.column.admit(method)
         values = {**self._local_defaults, **self.variant.params, **chosen}

@@ -19,7 +19,7 @@ MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 20, 200_000
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = PACKAGE / "sweeps" if (PACKAGE / "sweeps").is_dir() else PACKAGE.parent / "sweeps"
-"""Inside an installed package; beside it in a checkout."""
+"""The folder of the shipped sweeps: inside an installed package, or beside the package in a checkout."""
 
 
 class _Constructor(SafeConstructor):
@@ -49,7 +49,7 @@ _Constructor.yaml_constructors = SafeConstructor.yaml_constructors | dict.fromke
 
 
 def find_file(path: Path) -> Path:
-    """`sweeps/NAME.yaml` is found among the shipped sweeps too: a job's driver may start in any folder."""
+    """The sweep file's path. `sweeps/NAME.yaml` is also sought among the shipped ones, as a job may start anywhere."""
     if absolute(path).is_file():
         return absolute(path)
     if path.parts[:1] == ("sweeps",) and (shipped := SHIPPED.joinpath(*path.parts[1:])).is_file():
@@ -84,7 +84,7 @@ def _parse(text: bytes | str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
-        return _unshared(yaml.load(text), 0, [MAX_VALUES])
+        return _expand_aliases(yaml.load(text), 0, [MAX_VALUES])
     except MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}" if error.problem_mark else "this"
         remedy = "Indent with spaces, and quote text that holds any of { } : #."
@@ -96,7 +96,7 @@ def _parse(text: bytes | str) -> Any:
         raise InputError(f"values nest more than {MAX_DEPTH} deep. Flatten them.") from None
 
 
-def _unshared(value: Any, depth: int, budget: list[int]) -> Any:
+def _expand_aliases(value: Any, depth: int, budget: list[int]) -> Any:
     """A copy with every alias spelled out, so that an override changes one place only."""
     budget[0] -= 1
     if depth > MAX_DEPTH:
@@ -104,12 +104,12 @@ def _unshared(value: Any, depth: int, budget: list[int]) -> Any:
     if budget[0] < 0:
         raise InputError(f"its aliases expand to more than {MAX_VALUES:,} values. Use fewer.")
     if isinstance(value, dict):
-        return {key: _unshared(item, depth + 1, budget) for key, item in value.items()}
-    return [_unshared(item, depth + 1, budget) for item in value] if isinstance(value, list) else value
+        return {key: _expand_aliases(item, depth + 1, budget) for key, item in value.items()}
+    return [_expand_aliases(item, depth + 1, budget) for item in value] if isinstance(value, list) else value
 
 
 def _apply(values: dict[str, Any], override: str) -> None:
-    """`methods.1.params.lr=1e-4`; an item of a list may also be `[1]`, or its label or name."""
+    """Apply one override, such as `methods.1.params.lr=1e-4`. A list's item may also be `[1]`, a label or a name."""
     path, equals, text = override.partition("=")
     parts = [part for part in re.split(r"[.\[\]]", path.strip()) if part]
     if not equals or not parts:
@@ -117,19 +117,19 @@ def _apply(values: dict[str, Any], override: str) -> None:
     try:
         node: Any = values
         for part, following in itertools.pairwise(parts):
-            slot = _slot(node, part)
-            child = node[slot] if isinstance(node, list) else node.get(slot)
+            key = _key_in(node, part)
+            child = node[key] if isinstance(node, list) else node.get(key)
             if isinstance(child, str) and (isinstance(node, list) or part.lower() == "backbone"):
                 child = {"model" if parts[0].lower() == "backbone" else "name": child}
             child = {} if child is None else child
-            node[slot] = [child] if following.isdigit() and not isinstance(child, list) else child
-            node = node[slot]
-        node[_slot(node, parts[-1])] = _parse(text)
+            node[key] = [child] if following.isdigit() and not isinstance(child, list) else child
+            node = node[key]
+        node[_key_in(node, parts[-1])] = _parse(text)
     except InputError as error:
         raise InputError(error.message, path) from None
 
 
-def _slot(node: Any, part: str) -> Any:
+def _key_in(node: Any, part: str) -> Any:
     if isinstance(node, dict):
         return match_name(part, map(str, node)) or part
     if not isinstance(node, list):

@@ -42,7 +42,7 @@ class Plan:
 
 
 def make_plan(file: SweepFile) -> Plan:
-    """What is quick to check comes first, so that a typo is not found after a download."""
+    """Check the sweep and expand it. The quick checks come first, so that a typo is found before any download."""
     with located("output"):
         output = _output(file.output)
     plugins = load_plugins(file.plugins, output)
@@ -126,7 +126,7 @@ def check_validation(experiment: Experiment, stream: Stream) -> None:
 
 
 def _nearest_source(experiment: Experiment, sources: list[Experiment]) -> Experiment:
-    """Of the searched experiments with the same variant and backbone, the one whose column is most alike."""
+    """The source whose winner `experiment` takes. It has the same row and backbone, and the most similar column."""
     column, variant = experiment.column, experiment.variant.like or experiment.variant
     return max(
         (s for s in sources if s.variant is variant and s.weights.label == experiment.weights.label),

@@ -19,19 +19,19 @@ class Figures(StrictModel):
     transfer: float | None = None
     backward_transfer: float | None = None
     forgetting: float | None = None
-    ece: float | None = Field(None, description="After the last task.")
+    ece: float | None = Field(None, description="The calibration error after the last task.")
     avg_ece: float | None = None
     auroc: float | None = None
     aupr: float | None = None
     fpr95: float | None = None
     performance_drop: float | None = None
-    harmonic_mean: float | None = Field(None, description="After the last task.")
+    harmonic_mean: float | None = Field(None, description="The harmonic mean after the last task.")
     gap_start: float | None = Field(None, description="Task 1's accuracy at a later task's first update.")
     trainable_parameters: float | None = None
     added_parameters: float | None = None
-    update_seconds: float | None = Field(None, description="For one training update.")
-    batch_seconds: float | None = Field(None, description="For one test batch.")
-    latency_ms: Many[float] | None = Field(None, description="After the last task, or a list with one for each task.")
+    update_seconds: float | None = Field(None, description="The time of one training update.")
+    batch_seconds: float | None = Field(None, description="The time of one test batch.")
+    latency_ms: Many[float] | None = Field(None, description="The latency after the last task, or a list by task.")
     by_task: Many[float] | None = Field(None, description="The accuracy on each task after the last.")
     differences: Some[str] = Field((), description="What is known to differ from the paper in this row alone.")
 
@@ -45,13 +45,13 @@ class Published(StrictModel):
     """One column of a paper's table. Its figures stand beside the cells that match all that it names."""
 
     source: str = Field(min_length=1, description="The paper, and its table or figure.")
-    backbone: str | None = Field(None, description="As tables name it. By default, any.")
-    dataset: str | None = Field(None, description="Its label or name. By default, any.")
-    tasks: PositiveInt | None = Field(None, description="By default, any.")
-    metric: Metric | None = Field(None, description="Of the paper's Avg and Last. By default, the dataset's.")
+    backbone: str | None = Field(None, description="The backbone, as tables name it. By default, any.")
+    dataset: str | None = Field(None, description="The dataset's label or name. By default, any.")
+    tasks: PositiveInt | None = Field(None, description="The number of tasks. By default, any.")
+    metric: Metric | None = Field(None, description="The metric of the paper's figures. By default, the dataset's.")
     tolerance: PositiveFloat | None = Field(None, description="The report says whether ours is this near each figure.")
     differences: Some[str] = Field((), description="What is known to differ from the paper in every row.")
-    figures: dict[str, Figures] = Field({}, description="By row label. A bare number is Last.")
+    figures: dict[str, Figures] = Field({}, description="The paper's figures by row label. A bare number is Last.")
 
 
 class ReportOptions(StrictModel):

@@ -25,7 +25,7 @@ from raycl.store.sweeps import Objective
 Executor = Literal["auto", "train", "trial"]
 Probe = Literal["latency", "batch_latency", "stability_gap", "drift", "updates", "latents"]
 MAX_NAME_BYTES = 255
-"""Of a folder's name, on common file systems."""
+"""The longest folder name that common file systems allow."""
 
 
 class Range(StrictModel):
@@ -66,18 +66,18 @@ def _expand_default(value: Any) -> Any:
 
 
 class MethodEntry(StrictModel):
-    name: str | None = Field(None, description="See `raycl list methods`.")
+    name: str | None = Field(None, description="The method. See `raycl list methods`.")
     like: str | None = Field(
         None, description="In place of `name`: the label of a row whose method, settings and search winner to take."
     )
-    label: str | None = Field(None, min_length=1, description="Its row in tables. By default, the name.")
+    label: str | None = Field(None, min_length=1, description="The row's name in tables. By default, the method's.")
     params: dict[str, Any] = Field({}, description="Settings that differ from the method's defaults.")
     search: Annotated[dict[str, Range | None], BeforeValidator(_expand_default)] = Field(
         {}, description="Settings to search, each with its range; or `default`, for the method's own space."
     )
     grid: dict[str, Many[Any]] = Field({}, description="Settings to vary, with a table row for each combination.")
-    preprocess: Preprocess | None = Field(None, description="For these rows alone, over the backbone's.")
-    descriptions: Path | None = Field(None, description="Sentences by class for these rows alone, over the dataset's.")
+    preprocess: Preprocess | None = Field(None, description="Changes to the backbone's preprocessing, for these rows.")
+    descriptions: Path | None = Field(None, description="Sentences by class that replace the prompts of these rows.")
 
     @model_validator(mode="before")
     @classmethod
@@ -96,14 +96,14 @@ class MethodEntry(StrictModel):
 
 
 class SearchOptions(StrictModel):
-    trials: PositiveInt = Field(30, description="For each row and column of the table. The first has the defaults.")
+    trials: PositiveInt = Field(30, description="Trials for each cell of the table. The first has the defaults.")
     metric: Objective = Field("last", description="What trials maximise: Last, Avg, or the harmonic mean of the two.")
     tasks: PositiveInt | None = Field(None, description="Trials see only so many first tasks. By default, all.")
     executor: Executor = Field("auto", description="Where trials run.")
     reuse_from: str | None = Field(None, description="Search on this dataset alone, and use the winner on all.")
     tune_on: str | None = Field(None, description="Like `reuse_from`, but this dataset gets no column of results.")
     wave: PositiveInt = Field(4, description="Trials asked for together, and so the most that one study runs at once.")
-    seed: Seed = Field(0, description="Of the sampler, and of every trial's training.")
+    seed: Seed = Field(0, description="The seed of the sampler, and of every trial's training.")
     early_stop: bool = Field(False, description="Stop trials that fall under the median of earlier ones.")
 
     @model_validator(mode="after")
@@ -116,9 +116,9 @@ class SearchOptions(StrictModel):
 class Resources(StrictModel):
     executor: Executor = Field("auto", description="Where final runs run.")
     workers: PositiveInt = Field(1, description="Ray Train workers for each run.")
-    gpus: NonNegativeFloat | Literal["auto"] = Field("auto", description="For each worker: 0, a fraction, or 1.")
-    cpus: PositiveInt | Literal["auto"] = Field("auto", description="For each worker.")
-    max_gpus: PositiveFloat | None = Field(None, description="The most that the sweep uses at once.")
+    gpus: NonNegativeFloat | Literal["auto"] = Field("auto", description="GPUs for each worker: 0, a fraction or 1.")
+    cpus: PositiveInt | Literal["auto"] = Field("auto", description="CPUs for each worker.")
+    max_gpus: PositiveFloat | None = Field(None, description="The most GPUs that the sweep uses at once.")
     compile: bool = Field(False, description="Pass the image tower's Transformer blocks through torch.compile.")
     micro_batch: PositiveInt | None = Field(
         None, description="The most images that a worker trains on at once. Larger batches are summed in parts."
@@ -139,24 +139,25 @@ class Resources(StrictModel):
 
 
 class SweepFile(StrictModel):
-    name: str = Field(description="Of the sweep's folder and its MLflow experiment. By default, the file's.")
+    name: str = Field(description="The name of the sweep's folder and MLflow experiment. By default, the file's.")
     output: str = Field(
         default_factory=default_output,
         min_length=1,
-        description="A folder, s3://… or gs://…. Else RAYCL_OUTPUT.",
+        description="Where results go: a folder, s3://… or gs://…. By default, RAYCL_OUTPUT.",
     )
     tracking: str | None = Field(None, description="An MLflow address; else MLFLOW_TRACKING_URI; else SQLite.")
     backbone: Many[BackboneSpec] = Field(
-        (BackboneSpec(model="ViT-B-16-quickgelu", pretrained="openai"),), description="One, or a list to compare."
+        (BackboneSpec(model="ViT-B-16-quickgelu", pretrained="openai"),),
+        description="A backbone, or a list to compare.",
     )
     datasets: Many[DatasetSpec]
     methods: Many[MethodEntry]
-    seeds: Many[Seed] = Field((0,), description="Final runs are made with each.")
+    seeds: Many[Seed] = Field((0,), description="Each cell gets one final run for each of these seeds.")
     protocol: Literal["per_image", "published"] = Field(
         "per_image", description="`published` batches the test set as each method's own code does."
     )
-    precision: Precision = Field("fp32", description="Of the towers. The others use mixed precision.")
-    checkpoints: Literal["all", "last"] = Field("all", description="Which task steps of a final run keep theirs.")
+    precision: Precision = Field("fp32", description="The towers' precision. bf16 and fp16 are mixed precision.")
+    checkpoints: Literal["all", "last"] = Field("all", description="Which tasks of a final run keep a checkpoint.")
     probes: Some[Probe] = Field((), description="Costly measurements for final runs.")
     transfer: bool = Field(True, description="Also score the test images of tasks to come, after each task.")
     predictions: bool = Field(False, description="Store each test image's prediction, after each task.")

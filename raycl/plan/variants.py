@@ -20,7 +20,10 @@ from raycl.settings import match_name
 
 @dataclass(frozen=True, eq=False)
 class Variant:
+    """One row of the table: a method with its fixed settings, and the space of its searched ones."""
+
     location: str
+    """The entry's place in the sweep file, such as `methods[2]`, for error messages."""
     label: str
     method: type[Method]
     params: Mapping[str, Any]
@@ -83,8 +86,8 @@ def _own_rows(entry: MethodEntry, location: str, method: type[Method]) -> list[V
         ranges = settings.fold({name: value for name, value in entry.search.items() if value})
         if DEFAULT_SPACE in entry.search:
             default = settings.fold(method.space)
-            own = {name: Range.parse(value) for name, value in default.items() if name not in params | grid}
-            ranges = own | ranges
+            default_ranges = {name: Range.parse(default[name]) for name in default if name not in params | grid}
+            ranges = default_ranges | ranges
         space = {name: dimension(settings, name, ranges[name]) for name in sorted(ranges)}
     for key, fixed in (("params", params), ("grid", grid)):
         for name in fixed.keys() & space.keys():
@@ -136,6 +139,6 @@ def _over_grid(row: Variant, grid: Mapping[str, list[Any]]) -> list[Variant]:
 
 
 def _with_values(label: str, values: Mapping[str, Any]) -> str:
-    """As in "CLAP (epochs=2, selector=random)"."""
+    """The label followed by the values, as in "CLAP (epochs=2, selector=random)"."""
     written = {name: json.dumps(value, ensure_ascii=False).strip('"') for name, value in values.items()}
     return f"{label} ({', '.join(f'{name}={text}' for name, text in written.items())})" if values else label

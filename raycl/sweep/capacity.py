@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from raycl.errors import InputError
 
-if TYPE_CHECKING:  # slots import this module, and need none of these
+if TYPE_CHECKING:  # Tune's actors import this module, and start sooner without these
     from raycl.plan.plan import Plan
     from raycl.plan.schema import SweepFile
     from raycl.run.spec import Run
@@ -30,16 +30,17 @@ class Nodes:
 
 @dataclass(frozen=True)
 class Demand:
+    """The resources that one job asks for. `cpus` and `gpus` are those of each worker."""
+
     executor: Literal["train", "trial"]
     workers: int
     cpus: int
     gpus: float
-    """Like `cpus`, for each worker."""
     compiled: bool = False
 
     @property
     def resources(self) -> dict[str, float]:
-        """Of one worker, by Ray's names."""
+        """One worker's resources, under Ray's names."""
         return {"CPU": self.cpus, **({"GPU": self.gpus} if self.gpus else {})}
 
 
@@ -67,7 +68,7 @@ class Capacity:
         self.gpus = min(sum(kind.gpus * kind.count for kind in self._nodes), file.resources.max_gpus or float("inf"))
 
     def demand(self, run: Run, whole_gpu: bool = False) -> Demand:
-        """`whole_gpu` overrides a fraction in `resources.gpus`, as far as `max_gpus` allows."""
+        """The run's resources. `whole_gpu` overrides a fraction in `resources.gpus`, as far as `max_gpus` allows."""
         resources = self._file.resources
         executor = resources.executor if run.scored_on == "test" else self._file.search.executor
         on_features = not run.reads_images
@@ -78,7 +79,7 @@ class Capacity:
         return replace(demand, gpus=min(1, self.gpus)) if whole_gpu and demand.gpus else demand
 
     def encoding(self) -> Demand:
-        """Encoding has many small parts, so on CPUs each takes one."""
+        """An encoding job's resources. Without a GPU it gets one CPU, because there are many small jobs."""
         if self.on_gpu:
             return self._fitted("trial", 1, shares=False)
         return Demand("trial", 1, 1, 0, self._file.resources.compile)

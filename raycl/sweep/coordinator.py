@@ -15,7 +15,7 @@ from raycl.sweep.schedule import Schedule
 
 
 class Observer:
-    """Is told what a sweep does. This one ignores it."""
+    """Receives a sweep's events. This base class ignores them all."""
 
     def phase(self, text: str) -> None: ...
 
@@ -102,7 +102,7 @@ class Coordinator:
             observer.note(text)
 
     def _check_store(self, job: RunJob, failure: Failure | None) -> tuple[list[Step], Failure | None]:
-        """The store decides whether a run has finished, whatever its worker reported."""
+        """The run's steps if it has finished, or else its failure. The store decides, whatever the worker reported."""
         self._look(job)
         try:
             steps = patiently(lambda: finished_steps(job.run))

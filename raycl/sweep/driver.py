@@ -25,7 +25,7 @@ from raycl.sweep.study import save_studies
 
 
 def run_sweep(plan: Plan, observer: Observer) -> SweepRecord:
-    """On Ray, with MLflow kept up to date. Ray is not started if everything is stored."""
+    """Run the sweep on Ray, and keep MLflow up to date. Ray is not started if everything is stored."""
     from raycl.tracking.background import BackgroundMirror
 
     with _holding_output(plan), BackgroundMirror(plan.output, plan.file.tracking, observer.note) as mirror:
@@ -53,7 +53,7 @@ def run_here(
     rerun: Collection[Experiment] = (),
     debugger: local.Debugger | None = None,
 ) -> SweepRecord:
-    """In this process and without MLflow. Its studies and runs are those of `run_sweep`, so either continues them."""
+    """Run the sweep in this process, without MLflow. It shares its studies and runs with `run_sweep`."""
     if scored_on == "validation":
         for experiment, seed in itertools.product(plan.experiments, plan.file.seeds):
             check_validation(experiment, experiment.column.stream(seed))

@@ -13,19 +13,19 @@ class Outlook(NamedTuple):
     steps: int
     total: int
     seconds: float | None
-    """For the steps of the methods that have been timed. None if no such step is left."""
+    """The time left for the methods that have been timed. None if they have no step left."""
     untimed: list[str]
     """The other methods that have steps left."""
 
 
 class Forecast:
-    """Only the time between two steps of one attempt is counted, as the first also holds the wait for a worker."""
+    """Learns each method's pace. An attempt's first step is not timed, as it includes the wait for a worker."""
 
     def __init__(self) -> None:
         self._seconds: dict[object, float] = defaultdict(float)
         self._steps: Counter[object] = Counter()
         self._last: dict[tuple[RunJob, float], float] = {}
-        self._lanes = 1
+        self._most_at_once = 1
 
     def add(self, job: RunJob, steps: list[Step]) -> None:
         method = job.run.method_name
@@ -37,7 +37,7 @@ class Forecast:
             self._last[job, job.started] = step.time
 
     def outlook(self, schedule: Schedule, running: list[Job]) -> Outlook:
-        self._lanes = max(self._lanes, sum(isinstance(job, RunJob) for job in running))
+        self._most_at_once = max(self._most_at_once, sum(isinstance(job, RunJob) for job in running))
         to_come = schedule.steps_to_come()
         # Each entry is a method, its experiment, the steps left, and how many of those one run has.
         left = [(each.variant.method.name, each, steps, each.column.tasks) for each, steps in to_come.items()]
@@ -51,10 +51,10 @@ class Forecast:
             else:
                 work, longest = work + pace * steps, max(longest, pace * in_one_run)
         total = to_come.total() + sum(job.run.steps for job in schedule.jobs.values())
-        seconds = max(work / self._lanes, longest) if work else None
+        seconds = max(work / self._most_at_once, longest) if work else None
         return Outlook(total - sum(entry[2] for entry in left), total, seconds, list(dict.fromkeys(untimed)))
 
     def _pace(self, method: str, experiment: Experiment) -> float | None:
-        """Seconds a step: in this experiment, or failing that in any with this method."""
+        """The mean seconds of a step in this experiment, or else in all experiments with this method."""
         groups = ((method, experiment), method)
         return next((self._seconds[group] / self._steps[group] for group in groups if self._steps[group]), None)

@@ -22,13 +22,13 @@ class Job:
     """Task steps or images known to be in the store."""
     failure: Failure | None = None
     paused: bool = False
-    """Whether its failure is no fault of its own."""
+    """Whether it failed for an outside cause, such as lost nodes. A search then waits for the next submission."""
     accidents: int = 0
     """Attempts in a row that were cut short without storing a step."""
     started: float = 0
     """When the current attempt started."""
     stalled_for: float = 0
-    """Seconds without progress, once they are long enough to report."""
+    """Seconds without progress. It stays 0 until they exceed the coordinator's `patience`."""
 
     @property
     def ended(self) -> bool:
@@ -42,11 +42,11 @@ class RunJob(Job):
     is_final: bool
     """False for a search's trial, and for a trial's first stage."""
     metrics: list[dict[str, float]] = field(default_factory=list)
-    """Of each step, once a trial is done."""
+    """Each step's metrics, set when a trial is done."""
     rerun: bool = False
     """Whether the run is learned anew, and replaces the stored one once it has finished."""
     whole_gpu: bool = False
-    """Set after it ran out of memory on a shared GPU."""
+    """Whether it needs a GPU to itself, because it ran out of memory on a shared one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Encoding:
         return sum(map(len, self.shards))
 
     def encode(self, machine: Machine) -> Iterator[int]:
-        """Yields the size of each shard that it stores. Skips those that an earlier attempt or another sweep stored."""
+        """Encode the shards that the store still lacks, and yield the size of each."""
         stored = self.encoder.store.keys()
         if shards := [shard for shard in self.shards if not stored.issuperset(map(shard.key, shard.views))]:
             yield from self.encoder.encoding(shards, machine)

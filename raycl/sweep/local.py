@@ -27,7 +27,7 @@ Debugger = Callable[[Exception], None]
 
 
 def demand_here(schedule: Schedule, note: Callable[[str], None]) -> Demand:
-    """Each job gets one GPU with all cores, or the cores of `resources.cpus`. Runs that cannot fit are refused."""
+    """Each job's resources: one GPU and all cores, or else `resources.cpus`. Refuses runs that cannot fit in memory."""
     file = schedule.plan.file
     here = Nodes(min(torch.get_num_threads(), os.cpu_count() or 1), min(torch.cuda.device_count(), 1), 1)
     problem, gpu_bytes = probe_gpu() if here.gpus and file.resources.gpus != 0 else (None, None)
@@ -41,7 +41,7 @@ def demand_here(schedule: Schedule, note: Callable[[str], None]) -> Demand:
 
 
 def run_all(coordinator: Coordinator, demand: Demand, debugger: Debugger | None = None) -> None:
-    """With a `debugger`, nothing is printed or stopped while a job runs, as it may wait at a breakpoint."""
+    """Carry out every job. With a `debugger` no job is watched for stalls, as it may wait at a breakpoint."""
     queue: deque[Job] = deque()
     while True:
         for job in coordinator.schedule.take_ready():

@@ -43,7 +43,7 @@ def describe_sweep(
     studies: Mapping[Experiment, StudyRecord],
     scored_on: ScoredOn = "test",
 ) -> SweepRecord:
-    """`studies` has an entry for each value of `plan.tuned_on` whose search this submission uses."""
+    """The content of `sweep.json`. `studies` has the record of each experiment that has a search of its own."""
     file = plan.file
     settings = file.model_copy(
         update={"output": redact(file.output), "tracking": file.tracking and redact(file.tracking)}
@@ -115,7 +115,7 @@ def _row(
 
 
 def _conditions(experiment: Experiment) -> str:
-    """The weights and the prompts are hashed too, because their files can change while the sweep file does not."""
+    """A row's `conditions`. It hashes the weights and prompts too, as they can change while the sweep file does not."""
     file, inputs = experiment.file, experiment.inputs(min(experiment.file.seeds))
     keys = file.model_dump(mode="json", exclude=NO_CONDITIONS | {"backbone", "datasets"})
     dataset = experiment.column.spec.model_dump(mode="json")

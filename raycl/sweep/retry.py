@@ -23,7 +23,7 @@ class Verdict(Enum):
     RETRY = auto()
     """An accident, such as a lost node. The job goes on from its last stored step."""
     RETRY_ALONE = auto()
-    """The same, on a whole GPU, because a neighbour may have taken its memory."""
+    """Out of memory on a shared GPU. The job goes on with a whole one, as another run may have taken the memory."""
     FAIL = auto()
     """The job's own fault. A search is told that this trial failed."""
     PAUSE = auto()
@@ -32,7 +32,7 @@ class Verdict(Enum):
 
 
 def judge(failure: Failure | None, accidents: int, shared_gpu: bool) -> Verdict:
-    """`accidents` counts the attempts before this one that were cut short since the job last stored a step."""
+    """What to do after an attempt. `accidents` counts the earlier ones cut short since the job last stored a step."""
     if failure is None:
         return Verdict.DONE
     if isinstance(failure, NotStarted):

@@ -17,7 +17,7 @@ from raycl.sweep.retry import patiently
 from raycl.sweep.study import Study, Trial
 
 CPU_CHUNK, GPU_CHUNK = 512, 16_384
-"""Images in one encoding job: enough to hide its start, and few enough to share the work out."""
+"""Images in one encoding job: enough to outweigh its start-up time, and few enough to spread over the workers."""
 
 
 class Schedule:
@@ -34,7 +34,7 @@ class Schedule:
         scored_on: ScoredOn = "test",
         rerun: Collection[Experiment] = (),
     ) -> None:
-        """Without `write`, studies are only read. The final runs of `rerun` count as not stored."""
+        """`write=False` stores no new trial, as for a dry run. The final runs of `rerun` count as not stored."""
         self.plan, self.scored_on, self._rerun = plan, scored_on, rerun
         self.jobs: dict[tuple, RunJob] = {}
         self.encoding: list[EncodeJob] = []

@@ -30,11 +30,13 @@ from raycl.store.keys import key_of, seed_of
 from raycl.store.sweeps import Objective, StudyRecord, TrialRecord
 from raycl.sweep.retry import patiently
 
-MEDIAN_NEEDS = 3
+TRIALS_BEFORE_EARLY_STOP = 3
 """Early stopping starts once this many trials have run to their end."""
 
 
 class Asked(Document):
+    """The stored values of one trial, from which the study is replayed."""
+
     params: dict[str, Any]
 
 
@@ -75,9 +77,11 @@ class Study:
         return self._best() if self.done else None
 
     def _best(self) -> TrialRecord | None:
-        """Of equal trials the one with a setting reset wins, and else the earliest, so defaults stand unless beaten."""
+        """The best complete trial. Defaults stand unless beaten: a tie goes to the last reset, or the first trial."""
         complete = [trial.record for trial in self.trials if trial.record.state == "COMPLETE"]
-        return max(complete, key=lambda own: (own.value, max(own.number + 1 - self.options.trials, 0)), default=None)
+        sampled = [record for record in complete if record.number < self.options.trials]
+        resets = complete[len(sampled) :]
+        return max([*reversed(resets), *sampled], key=lambda record: record.value or 0, default=None)
 
     def ask_wave(self) -> list[Trial]:
         first, early_stop = len(self.trials), self._early_stop()
@@ -90,7 +94,7 @@ class Study:
         return wave
 
     def finish(self, trial: Trial, metrics: Sequence[dict[str, float]]) -> None:
-        """`metrics` has an entry for each task step that the trial learned."""
+        """Record a trial's outcome. `metrics` has an entry for each task that it learned."""
         trial.curve = [figures[self.experiment.column.metric] for figures in metrics]
         if len(metrics) < self.tasks:
             trial.record.state = "PRUNED"  # accuracy falls with each task, so its value would flatter it
@@ -102,7 +106,7 @@ class Study:
         trial.record.state, trial.record.error = "FAIL", error
 
     def tell_wave(self) -> bool:
-        """False while a trial of the wave is still running."""
+        """Give Optuna the wave's outcomes, in order. Returns False, and tells nothing, while one is still running."""
         wave = self.trials[self._told :]
         if any(trial.record.state == "RUNNING" for trial in wave):
             return False
@@ -155,9 +159,9 @@ class Study:
         return Trial(TrialRecord(number=number, params=handle.params, run=run.key), handle, run)
 
     def _early_stop(self) -> EarlyStop | None:
-        """The median of the complete trials at each step, from a third of the way until the last but one."""
+        """The floors for the next wave: the complete trials' medians, from a third of the tasks to the last but one."""
         curves = [trial.curve for trial in self.trials if trial.record.state == "COMPLETE"]
-        if not self.options.early_stop or len(curves) < MEDIAN_NEEDS:
+        if not self.options.early_stop or len(curves) < TRIALS_BEFORE_EARLY_STOP:
             return None
         floors = tuple(
             statistics.median(values) if self.tasks / 3 <= step < self.tasks else None

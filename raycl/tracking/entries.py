@@ -93,7 +93,7 @@ def entries(record: SweepRecord) -> Iterator[Entry]:
 
     for study in record.studies:
         cell = (study.label, study.backbone, study.dataset, study.tasks)
-        params = common(cell)
+        params = common(cell) if cell in rows else study.model_dump(include=COMMON)  # `search.tune_on` has no row
         identity = key_of(params, study.key)  # MLflow refuses to change a run's parameter
         best = None if study.winner is None else study.trials[study.winner]
         tags = {"raycl.kind": "study"} | (

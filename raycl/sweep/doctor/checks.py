@@ -26,12 +26,12 @@ from raycl.sweep.on_ray.trainer import torch_trainer
 from raycl.tracking.address import Address
 
 NODE_SECONDS = 60 * cluster.FIRST_WORKER_MINUTES
-"""A node may first have to be started, and to download the data and the weights."""
+"""How long a node may take to answer. It may first have to start, and to download the data and the weights."""
 NO_NODE = "See `ray status`: the cluster may be busy, or unable to get such a node (quota, spot capacity)."
 
 
 def examine(output: Output, plan: Plan | None, observer: Observer) -> Iterator[Finding]:
-    """Yields each finding as soon as it is known."""
+    """Make all checks, and yield each finding as soon as it is known."""
     token = f".probe-{uuid.uuid4().hex}"
 
     def write_token() -> str:
@@ -60,7 +60,7 @@ def examine(output: Output, plan: Plan | None, observer: Observer) -> Iterator[F
 def _needed(output: Output, token: str, plan: Plan | None) -> Needed:
     if plan is None:
         return Needed(output.root, token, "fp32", [], {})
-    streams = {each.column.label: each.column.stream(plan.file.seeds[0]) for each in plan.experiments}
+    streams = {each.column.label: each.column.stream(plan.file.seeds[0]) for each in plan.all_experiments}
     samples = {
         label: [split.take(np.array([0, -1])) for split in (stream.train, stream.test)]
         for label, stream in streams.items()
@@ -83,7 +83,7 @@ def _on_cluster(needed: Needed, plan: Plan | None, observer: Observer) -> Iterat
 
     observer.phase("Checking each kind of node")
     gpu_sizes = []
-    for kind, answer in [(kind, _ask(kind, needed)) for kind in kinds]:
+    for kind, answer in [(kind, _start_check(kind, needed)) for kind in kinds]:
         name = f"node with {kind.cpus:g} CPUs and {kind.gpus:g} GPUs"
         try:
             findings, gpu_bytes = ray.get(answer, timeout=NODE_SECONDS)
@@ -99,8 +99,8 @@ def _on_cluster(needed: Needed, plan: Plan | None, observer: Observer) -> Iterat
         yield from fit_of(plan, nodes, min(gpu_sizes, default=None))
 
 
-def _ask(kind: Nodes, needed: Needed) -> ray.ObjectRef:
-    """On a node of this kind that is there, or else with a request that makes the autoscaler start one."""
+def _start_check(kind: Nodes, needed: Needed) -> ray.ObjectRef:
+    """Start `check_node` on a node of this kind. If there is none, the request makes the autoscaler start one."""
     task = ray.remote(check_node)
     for node in cluster.alive():
         if (node["Resources"].get("CPU", 0), node["Resources"].get("GPU", 0)) == (kind.cpus, kind.gpus):

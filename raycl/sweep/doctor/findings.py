@@ -16,7 +16,7 @@ class Finding:
 
 
 def tried(subject: str, action: Callable[[], str], remedy: str) -> Finding:
-    """`action` returns what it found. raycl's own errors already hold their remedy."""
+    """A finding with the text that `action` returns, or with its error. raycl's own errors need no `remedy`."""
     try:
         return Finding("ok", subject, action())
     except (InputError, StorageError) as error:

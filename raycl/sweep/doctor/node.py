@@ -71,7 +71,7 @@ def free_disk(output: Folder) -> Iterator[Finding]:
 
 
 def _precisions(needed: Needed, machine: Machine) -> Iterator[Finding]:
-    """A precision that the sweep does not use only draws a warning."""
+    """Check each precision. A failure in one that the sweep does not use is only a warning."""
     for name, dtype in DTYPES.items():
         remedy = REMEDY if name == "fp32" else "Use another `precision` on this kind of node."
         found = tried(name, partial(_compare, machine.device, dtype), remedy)

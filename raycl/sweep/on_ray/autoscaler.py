@@ -16,7 +16,7 @@ EXAMPLE = "{count: 4, cpus: 8, gpus: 1}"
 LAUNCHER_FILE = "~/ray_bootstrap_config.yaml"
 """Where `ray up` leaves the cluster's file on the head."""
 UNBOUNDED = 1000
-"""Stands for a node group with no upper limit."""
+"""The size that is assumed for a node group with no upper limit."""
 
 
 class _Group(StrictModel):

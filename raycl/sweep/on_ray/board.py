@@ -43,6 +43,6 @@ class Board:
 
 
 def start_board() -> Any:
-    """On the driver's node, which no autoscaler removes."""
+    """Start the board on the driver's node, which no autoscaler removes."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     return ray.remote(Board).options(num_cpus=0, scheduling_strategy=here, max_concurrency=100_000).remote()

@@ -32,7 +32,7 @@ from raycl.sweep.on_ray.reaper import reaping
 
 FIRST_WORKER_MINUTES = 20
 ASSUMED_WORKERS = 4
-"""The size of an autoscaling cluster that does not state its size."""
+"""The number of workers that is assumed for an autoscaling cluster that does not state its largest size."""
 IMPORTED_EARLIER = (
     "this program imported Ray before the sweep did, so a Ray started now would listen on the network. "
     f"Set {CLUSTERS_VARIABLE}=0 before that import, or call ray.init() yourself."

@@ -24,7 +24,7 @@ _LOST = r"(actor|worker|node)( \w+)? (died|has died|is dead|is unavailable|is no
 
 @dataclass(frozen=True, repr=False)
 class Ticket:
-    """Tune copies and logs a trial's config, so data and addresses stay in Ray's object store."""
+    """A job in a Tune trial's config. Tune copies and logs that, so data and addresses stay in Ray's object store."""
 
     trial: str
     work: ray.ObjectRef
@@ -39,7 +39,7 @@ class Ticket:
         return self
 
     def carry_out(self) -> Failure | None:
-        """Called on each worker of the job, under both executors."""
+        """Do the job on this worker. Both executors call this, on each of the job's workers."""
         try:
             from raycl.learning import pulse, workers
             from raycl.run.attempt import attempt, describe_failure

@@ -22,7 +22,7 @@ TRAIN_SETTINGS = {
 
 
 class _Failed(Exception):
-    """A worker raises its failure, so that Ray Train stops the workers that wait for it in a collective."""
+    """Carries a worker's failure. Raising it makes Ray Train stop the peers that wait for that worker."""
 
 
 class StandingTrainer:

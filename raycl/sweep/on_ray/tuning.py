@@ -43,6 +43,8 @@ TUNE_SETTINGS = {
 
 @dataclass(eq=False)
 class _Trial:
+    """The state of one Tune trial, which carries one job."""
+
     demand: Demand
     job: Job | None
     """While it is busy, its job. When it is closing, the job that is to take over its actor, if any."""
@@ -50,7 +52,7 @@ class _Trial:
     inherits: bool = False
     """Whether it is to take over the actor of a trial that has just closed."""
     wants_actor: bool = True
-    """Until it has an actor, or one is being passed to it."""
+    """True until it has an actor, or one is being passed to it."""
     stalled: bool = False
     """Whether its workers were killed for making no progress."""
     idle_since: float = 0
@@ -130,10 +132,10 @@ class Dispatcher(Searcher):
         ray.kill(self._board)
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        """`_Events` hears of it too, and with the error's text."""
+        """Nothing to do: `_Events` gets the same event, with the error's text."""
 
     def save(self, checkpoint_path: str) -> None:
-        """The store holds all that a later sweep needs."""
+        """Nothing to save: the store holds all that a later sweep needs."""
 
     def _place_jobs(self) -> None:
         """Give each ready job that fits to an idle actor, or else to a new one."""
