@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from raycl.contract.candidate import Candidate, Inapplicable, noiseless
+from raycl.contract.candidate import Bench, Candidate, Inapplicable, noiseless
 from raycl.contract.toys import TINY
 from raycl.errors import InputError, some
 from raycl.learning.examples import Examples
@@ -19,8 +19,10 @@ from raycl.learning.randomness import seeded
 from raycl.methods.base import Method
 from raycl.run.loop import execute
 from raycl.run.measuring.evaluate import evaluating
+from raycl.run.spec import Run
 from raycl.store.folder import Folder
 from raycl.store.output import Output
+from raycl.store.runs import Step
 
 
 class Broken(AssertionError):
@@ -89,14 +91,18 @@ def keeps_its_state_in_tensors(candidate: Candidate) -> None:
 
 def resumes_to_the_same_result(candidate: Candidate) -> None:
     """A run that is interrupted after every task equals an undisturbed one."""
-    bench, folder = candidate.bench, candidate.bench.folder / "interrupted"
-    again = replace(candidate.run, output=Output(Folder.at(folder)))
+    _require_resuming(candidate.bench, candidate.run, candidate.steps)
+
+
+def _require_resuming(bench: Bench, run: Run, whole: list[Step]) -> None:
+    folder = bench.folder / "interrupted"
+    again = replace(run, output=Output(Folder.at(folder)))
     shutil.rmtree(folder / "store" / "runs", ignore_errors=True)
-    while len(steps := again.output.run(again.key).steps()) < len(candidate.steps):
+    while len(steps := again.output.run(again.key).steps()) < len(whole):
         torch.rand(7)  # nothing may depend on the process's own generator
         with suppress(_Interrupted):
             execute(again, bench.machine, after_step=mock.Mock(side_effect=_Interrupted))
-    for resumed, undisturbed in zip(steps, candidate.steps, strict=True):
+    for resumed, undisturbed in zip(steps, whole, strict=True):
         accuracies = [step.metrics["accuracy"] for step in (resumed, undisturbed)]
         ours, theirs = resumed.checkpoint.tensors, undisturbed.checkpoint.tensors  # with a hash of each value
         differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
@@ -201,6 +207,16 @@ def learns_a_new_domain(candidate: Candidate) -> None:
         raise Broken("`learn` does not improve the predictions for a task that brings only old classes.")
 
 
+def learns_online(candidate: Candidate) -> None:
+    """Its stream is blurry, if the method lets classes return."""
+    method = candidate.run.method
+    if not method.learns_online:
+        raise Inapplicable("It does not declare `learns_online`.")
+    online = {"online": {"test_every": 6, "batch": 4, "updates": 1}}
+    run = candidate.plan(TINY | online | ({"scenario": "blurry", "blur": 0.5} if method.returning_classes else {}))
+    _require_resuming(candidate.bench, run, candidate.finish(run))
+
+
 def learns_the_same_in_micro_batches(candidate: Candidate) -> None:
     """What holds for micro-batches holds for the parts that several workers take."""
     if not any(step.losses for step in candidate.steps):
@@ -250,6 +266,7 @@ CHECKS: list[Callable[[Candidate], None]] = [
     leaves_the_backbone_frozen,
     declares_whether_it_reads_text,
     learns_a_new_domain,
+    learns_online,
     learns_the_same_in_micro_batches,
     declares_its_inner_methods,
     has_a_valid_search_space,

@@ -7,9 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from raycl.backbone.flops import uncounted
 from raycl.methods.base import Method
 
 
+@uncounted()  # it has no product to count, and the counter would slow its many small operations
 def update_means(mean_CD: Tensor, count_C: Tensor, features_ND: Tensor, labels_N: Tensor) -> dict[int, Tensor]:
     """Take more examples into `mean_CD` and `count_C`, in place.
 
