@@ -30,8 +30,9 @@ def by_epoch(schedule: Schedule) -> Schedule:
 
 
 def quarter_cosine(at: Position) -> float:
-    """CODA-Prompt's, which falls by epoch to nearly zero in the last."""
-    return math.cos(99 * math.pi * (at.update // at.per_epoch) / (200 * max(at.epochs - 1, 1)))
+    """CODA-Prompt's schedule. As in its code, two epochs have the full rate, which then falls once an epoch."""
+    steps = max(at.update // at.per_epoch - 1, 0)
+    return math.cos(99 * math.pi * steps / (200 * max(at.epochs - 1, 1)))
 
 
 def cosine(warmup_epochs: float = 0.0, floor: float = 0.0) -> Schedule:

@@ -102,9 +102,9 @@ def test_new_components_are_orthonormal_to_trained_ones_for_as_long_as_there_is_
         assert_close(rows[-6:] @ rows[-6:].T, torch.eye(6))
 
 
-def test_coda_prompts_rate_falls_once_an_epoch():
+def test_coda_prompts_rate_falls_once_an_epoch_after_the_second():
     factors = [quarter_cosine(Position(update, per_epoch=2, epochs=3)) for update in range(6)]
-    assert factors == pytest.approx([math.cos(math.radians(angle)) for angle in (0, 0, 44.55, 44.55, 89.1, 89.1)])
+    assert factors == pytest.approx([math.cos(math.radians(angle)) for angle in (0, 0, 0, 0, 44.55, 44.55)])
     assert quarter_cosine(Position(1, per_epoch=2, epochs=1)) == 1
 
 

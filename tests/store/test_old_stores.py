@@ -10,6 +10,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from raycl.methods.families.adapters.tsa_mop.method import TsaMop
+from raycl.methods.families.adapters.tsa_mop.mop import Mop
+from raycl.methods.families.adapters.tsa_mop.tsa import Tsa
 from raycl.plan.file import read_sweep
 from raycl.plan.plan import make_plan
 from raycl.run.features import missing_shards
@@ -20,6 +23,9 @@ from tests.support import raycl, restored
 
 @pytest.fixture
 def old(tmp_path, monkeypatch):
+    # A fix has since changed how tsa_mop trains. Under their earlier versions, its stored runs must still be found.
+    for method, version in ((Tsa, 1), (Mop, 2), (TsaMop, 2)):
+        monkeypatch.setattr(method, "version", version)
     monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures/store-1", tmp_path / "old"))
     return tmp_path / "old"
 

@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from raycl import Augment, Batch, Crop, Needs, Predictor, Task, TrainingSettings, cosine
-from raycl.blocks import Branch, Branches, by_epoch
+from raycl import Augment, Batch, Crop, Needs, Predictor, Task, TrainingSettings
+from raycl.blocks import Branch, Branches
 from raycl.methods.families.adapters.ease import fit_branch
 from raycl.methods.shared import ClassMeans, update_means
 
@@ -55,7 +55,7 @@ class Aper(ClassMeans, name="aper"):
 
     def learn(self, task: Task) -> None:
         if task.index == 0:
-            fit_branch(self, self.branches, task, by_epoch(cosine()))
+            fit_branch(self, self.branches, task)
         self.branches.eval()
         update_means(self.mean_CD, self.count_C, task.train.map(self.joined), task.train.labels)
 

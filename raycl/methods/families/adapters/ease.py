@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from raycl import Augment, Batch, Crop, Method, Needs, Predictor, Task, TrainingSettings, cosine
-from raycl.blocks import Branch, Branches, Schedule, momentum_sgd
+from raycl.blocks import Branch, Branches, by_epoch, momentum_sgd
 
 
 def complete(prototype_CTD: Tensor, tasks: Sequence[range]) -> Tensor:
@@ -23,7 +23,7 @@ def complete(prototype_CTD: Tensor, tasks: Sequence[range]) -> Tensor:
     return whole_CTD
 
 
-def fit_branch(method: Method, branches: Branches, task: Task, schedule: Schedule) -> None:
+def fit_branch(method: Method, branches: Branches, task: Task) -> None:
     """Train the newest branch on the task's classes, under a cosine head with a learned scale that is then dropped."""
     settings, backbone = method.settings, method.backbone
     head_KD = nn.Linear(backbone.width, len(task.classes), bias=False).to(backbone.device).weight
@@ -38,7 +38,7 @@ def fit_branch(method: Method, branches: Branches, task: Task, schedule: Schedul
         task,
         loss,
         momentum_sgd([*branches[-1].parameters(), head_KD, scale], settings.lr, settings.weight_decay),
-        schedule=schedule,
+        schedule=by_epoch(cosine()),
     )
 
 
@@ -59,6 +59,7 @@ class Ease(Method, name="ease"):
         bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
         alpha: NonNegativeFloat = Field(0.1, description="α: the weight of the other tasks' branches, together.")
 
+    version = 2
     space = {"lr": {"low": 1e-3, "high": 1e-1, "log": True}, "bottleneck": {"choices": [16, 32, 64, 128]}}
     crop = Crop(scale=(0.05, 1.0))
     predicts_while_learning = False
@@ -81,7 +82,7 @@ class Ease(Method, name="ease"):
         self.branches.append(Branch(self.backbone.image_tower, self.settings.bottleneck, "mlp"))
 
     def learn(self, task: Task) -> None:
-        fit_branch(self, self.branches, task, cosine())
+        fit_branch(self, self.branches, task)
         self.branches.eval()
         means = [features.mean(0) for features in task.train.per_class(task.train.map(self.subspaces), task.classes)]
         self.prototype_CTD = torch.cat([F.pad(self.prototype_CTD, (0, 0, 0, 1)), torch.stack(means)])

@@ -60,6 +60,7 @@ class InfLoRA(Method, name="inflora"):
             0.95, gt=0, lt=1, description="ε₀: the share of task 1's inputs that is protected. It rises towards 1."
         )
 
+    version = 2
     space = {"lr": {"low": 5e-5, "high": 5e-3, "log": True}, "threshold": {"low": 0.8, "high": 0.99}}
     returning_classes = True
     loss_within_task = True

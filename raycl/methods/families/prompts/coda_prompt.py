@@ -57,6 +57,7 @@ class CodaPrompt(VisualPrompts, name="coda_prompt"):
         )
         orthogonality_weight: NonNegativeFloat = Field(0.0, description="The penalty on components that overlap.")
 
+    version = 2
     space = {"lr": {"low": 1e-4, "high": 3e-2, "log": True}, "orthogonality_weight": {"choices": [0.0, 0.01, 0.1]}}
 
     settings: Settings

@@ -4,7 +4,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from raycl import Batch, ClassGaussians, GrowingHead, Predictor, Task, cosine, drop_after
-from raycl.blocks import momentum_sgd
+from raycl.blocks import by_epoch, momentum_sgd
 from raycl.methods.shared import WholeTower, WholeTowerSettings
 
 WEIGHT_DECAY = 5e-4
@@ -26,6 +26,7 @@ class Slca(WholeTower, name="slca"):
         pseudo_features: PositiveInt = Field(256, description="Drawn for each class in each round; also the batch.")
         temperature: PositiveFloat = Field(0.1, description="τ: divides the normalised logits in alignment.")
 
+    version = 2
     predicts_while_learning = False
     loss_within_task = True
 
@@ -63,7 +64,7 @@ class Slca(WholeTower, name="slca"):
                 momentum_sgd(self.aligned.parameters(), settings.head_lr, WEIGHT_DECAY),
                 epochs=settings.alignment_epochs,
                 batch_size=settings.pseudo_features,
-                schedule=cosine(),
+                schedule=by_epoch(cosine()),
             )
 
     @property

@@ -29,7 +29,7 @@ class TsaMop(Method, name="tsa_mop"):
     The mixture is left out until it has been trained. `branches` is raycl's own.
     """
 
-    version = 2
+    version = 3
     Settings = TsaMopSettings
     space = Mop.space
     templates = TEMPLATES

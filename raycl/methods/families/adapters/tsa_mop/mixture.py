@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raycl import Batch, ClassGaussians, Method, Task, cosine
-from raycl.blocks import Adapter, gate_weights
+from raycl.blocks import Adapter, by_epoch, gate_weights
 from raycl.methods.families.adapters.tsa_mop.settings import LossSettings, MopSettings
 
 
@@ -53,5 +53,5 @@ class Mixture(nn.Module):
             torch.optim.AdamW(self.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True),
             epochs=settings.epochs,
             batch_size=settings.batch_size or settings.pseudo_features,
-            schedule=cosine(),
+            schedule=by_epoch(cosine()),
         )

@@ -8,7 +8,7 @@ from raycl.methods.families.adapters.tsa_mop.settings import TEMPLATES, MopSetti
 class Mop(Method, name="mop"):
     """The mixture of projectors alone, on frozen features: an ablation of `tsa_mop`, arXiv:2512.09441."""
 
-    version = 2
+    version = 3
     Settings = MopSettings
     space = {"projectors": {"low": 1, "high": 8}, "pseudo_features": {"choices": [64, 128, 256, 512]}}
     templates = TEMPLATES

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from raycl import Batch, ClassGaussians, Method, Needs, Predictor, Task, cosine
-from raycl.blocks import Augmentation, Branch, Branches, TaskGaussians
+from raycl.blocks import Augmentation, Branch, Branches, TaskGaussians, by_epoch
 from raycl.methods.families.adapters.tsa_mop.mixture import cross_entropy
 from raycl.methods.families.adapters.tsa_mop.settings import TEMPLATES, TsaSettings
 
@@ -16,6 +16,7 @@ class Tsa(Method, name="tsa"):
     An ablation of arXiv:2512.09441. A class that several domains brought takes its highest score among their branches.
     """
 
+    version = 2
     Settings = TsaSettings
     space = {"lr": {"low": 1e-4, "high": 1e-2, "log": True}, "bottleneck": {"choices": [16, 32, 64, 128]}}
     templates = TEMPLATES
@@ -65,7 +66,7 @@ class Tsa(Method, name="tsa"):
             torch.optim.AdamW(
                 [*branch.parameters(), *head.parameters()], settings.lr, weight_decay=settings.weight_decay, fused=True
             ),
-            schedule=cosine(),
+            schedule=by_epoch(cosine()),
         )
         branch.eval()
         features_ND = task.train.map(lambda batch: self.branches.encode(batch, task.index))
