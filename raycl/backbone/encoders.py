@@ -17,11 +17,15 @@ from raycl.backbone.preprocessing import Transform, height_width, normaliser, tr
 from raycl.backbone.spec import Preprocess
 from raycl.backbone.tower import Edit, Tower
 
+FindTower = Callable[[Any], Tower]
+"""A loader's function that finds the blocks of its module, or of a copy of that module."""
+
 
 @dataclass(eq=False)
 class ImageEncoder:
     module: nn.Module
     """Maps preprocessed images to their unnormalised features."""
+    find_tower: FindTower
     image_size: tuple[int, int]
     preprocess: Transform
     normalise: Transform
@@ -30,16 +34,19 @@ class ImageEncoder:
     """The tower's parts, if it is of the kind that the fast path computes."""
 
     @classmethod
-    def of(cls, module: nn.Module, preprocess: Preprocess, plain_vit: PlainViT | None = None) -> Self:
-        return cls(module, height_width(preprocess.crop), transform(preprocess), normaliser(preprocess), plain_vit)
+    def of(
+        cls, module: nn.Module, find_tower: FindTower, preprocess: Preprocess, plain_vit: PlainViT | None = None
+    ) -> Self:
+        size = height_width(preprocess.crop)
+        return cls(module, find_tower, size, transform(preprocess), normaliser(preprocess), plain_vit)
 
     @cached_property
     def tower(self) -> Tower:
-        return Tower(self.module)
+        return self.find_tower(self.module)
 
     def encode(self, images: Tensor, edits: Sequence[Edit] = (), module: nn.Module | None = None) -> Tensor:
         """`module` is a trainable copy, which then takes the images and the edits."""
-        with (self.tower if module is None else Tower(module)).edited(edits) if edits else nullcontext():
+        with (self.tower if module is None else self.find_tower(module)).edited(edits) if edits else nullcontext():
             return (self.module if module is None else module)(images)
 
     def trainable_copy(self) -> nn.Module:
@@ -48,7 +55,7 @@ class ImageEncoder:
     @cached_property
     def projection(self) -> tuple[str, Tensor] | None:
         """The name and value of the matrix in which open_clip's own ViT ends."""
-        return next((own for own in self.module.named_parameters() if own[0] in ("proj", "visual.proj")), None)
+        return next((pair for pair in self.module.named_parameters() if pair[0] in ("proj", "visual.proj")), None)
 
     @cached_property
     def has_class_token(self) -> bool:
@@ -78,8 +85,8 @@ class ImageEncoder:
 class TextEncoder:
     """The text tower of an open_clip model."""
 
-    def __init__(self, model: Any, load_tokenizer: Callable[[], Any]) -> None:
-        self._model, self._load_tokenizer = model, load_tokenizer
+    def __init__(self, model: Any, find_tower: FindTower, load_tokenizer: Callable[[], Any]) -> None:
+        self._model, self.find_tower, self._load_tokenizer = model, find_tower, load_tokenizer
         self.module: Any = getattr(model, "text", model)
         self._causal = is_causal(self.module)
 
@@ -89,7 +96,7 @@ class TextEncoder:
 
     @cached_property
     def tower(self) -> Tower:
-        return Tower(self.module)
+        return self.find_tower(self.module)
 
     def tokenize(self, texts: Sequence[str]) -> Tensor:
         tokens_NL = self.tokenizer(list(texts))
@@ -104,7 +111,7 @@ class TextEncoder:
     def encode(self, tokens_NL: Tensor, edits: Sequence[Edit] = (), model: nn.Module | None = None) -> Tensor:
         """`model` is a trainable copy, which then takes the tokens and the edits."""
         if model is not None:
-            return TextEncoder(model, self._load_tokenizer).encode(tokens_NL, edits)
+            return TextEncoder(model, self.find_tower, self._load_tokenizer).encode(tokens_NL, edits)
         with self._edited(edits):
             if self._causal:
                 return encode_short(self.module, tokens_NL)

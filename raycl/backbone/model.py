@@ -1,6 +1,5 @@
 """A loaded, frozen backbone."""
 
-import logging
 from collections.abc import Collection, MutableMapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache
@@ -19,8 +18,6 @@ from raycl.backbone.spec import BackboneInfo, Precision
 from raycl.backbone.tower import Edit, Tower
 from raycl.backbone.weights import fetch, load_encoders, outline_encoders
 from raycl.errors import InputError
-
-log = logging.getLogger(__name__)
 
 HALF = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -45,9 +42,10 @@ class Backbone:
     def __deepcopy__(self, memo: dict[int, Any]) -> "Backbone":
         """A copy of a method, such as a teacher, shares the backbone. `memo` is empty if it is copied alone."""
         if not memo:
-            log.warning(
-                "copy.deepcopy(backbone) returns the frozen backbone itself, which no optimiser trains. To train the "
-                "image tower, keep backbone.copy_image_tower() in an attribute and pass it as encode_images(tower=…)."
+            raise InputError(
+                "the backbone is frozen and shared, so it cannot be copied. A teacher may use it as it is. To train "
+                "the image tower, keep backbone.copy_image_tower() in an attribute and pass it as "
+                "encode_images(tower=…)."
             )
         return self
 

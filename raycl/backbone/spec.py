@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, field_validat
 from raycl.settings import StrictModel
 
 Precision = Literal["fp32", "bf16", "fp16"]
-"""Of the towers' arithmetic. Heads, losses and stored features are always in single precision."""
+"""The precision of the towers' arithmetic. Heads, losses and stored features are always in single precision."""
 
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos"]
 MAX_SIDE = 4096
@@ -22,9 +22,13 @@ class Preprocess(StrictModel):
     crop: PositiveInt | tuple[PositiveInt, PositiveInt] | None = Field(
         None, description="The size of the central crop that the tower reads."
     )
-    interpolation: Interpolation | None = Field(None, description="Of the resize.")
-    mean: tuple[float, float, float] | None = Field(None, description="Of red, green and blue, from 0 to 1.")
-    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = Field(None, description="Likewise.")
+    interpolation: Interpolation | None = Field(None, description="The filter that resizes.")
+    mean: tuple[float, float, float] | None = Field(
+        None, description="Subtracted from red, green and blue, which range from 0 to 1."
+    )
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = Field(
+        None, description="Divides each colour after that."
+    )
 
     @field_validator("resize", "crop")
     @classmethod
@@ -53,7 +57,7 @@ class BackboneSpec(StrictModel):
     )
     pretrained: str | None = Field(None, description="With an open_clip name: its tag, or a file of weights.")
     activation: Literal["gelu", "quick_gelu"] | None = Field(
-        None, description="Of an open_clip model from a file or folder. OpenAI's weights need quick_gelu."
+        None, description="What an open_clip file or folder was trained with. OpenAI's weights need quick_gelu."
     )
     preprocess: Preprocess | None = Field(None, description="What differs from the model's own preprocessing.")
 
@@ -73,14 +77,14 @@ class BackboneInfo(BaseModel, frozen=True):
     identity: str
     """A hash of the weights, the architecture and the preprocessing."""
     width: int
-    """Of an image's feature. With a text tower, that is the joint space."""
+    """The length of an image's feature. With a text tower, texts' features have the same length."""
     image_blocks: int
     """The number of Transformer blocks that adapters and prompts can attach to; 0 for a ResNet."""
     text_blocks: int = 0
     context_length: int = 77
     """The most tokens that the text tower reads; 0 without a text tower."""
     preprocess: Preprocess | None = None
-    """With every field set. None where open_clip's own preprocessing applies."""
+    """The preprocessing in use, with every field set. None where open_clip's own preprocessing applies."""
     cautions: tuple[str, ...] = Field((), exclude=True)
     """What had to be guessed."""
 

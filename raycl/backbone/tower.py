@@ -1,6 +1,6 @@
 """The one way to change a frozen Transformer tower: edits that last for one forward pass."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from types import MethodType
@@ -27,16 +27,39 @@ class Edit(NamedTuple):
     change: Callable[..., Any]
 
 
-class Tower:
-    """The blocks of an open_clip, timm or transformers Transformer, under one set of names."""
+class Attention(NamedTuple):
+    """The parts of a block's self-attention, which an `attention` edit computes again with its change inside."""
 
-    def __init__(self, module: Any) -> None:
-        if not hasattr(module, "token_embedding"):  # a whole CLIP model stands for its text tower
-            module = _child(module, "visual", "trunk", "transformers_model") or module
-        stack = _child(module, "transformer", "encoder") or module
-        self.blocks: list[Any] = list(_child(stack, "resblocks", "blocks", "layers", "layer"))
-        self._first_norm, self._embeddings = _child(module, "ln_pre", "norm_pre"), _child(module, "embeddings")
-        self._mlp_norms = [_child(block, "ln_2", "norm2", "layernorm_after") for block in self.blocks]
+    module: nn.Module
+    heads: int
+    project: Callable[[Tensor], Sequence[Tensor]]
+    """Maps tokens to their queries, keys and values."""
+    out: nn.Module
+    query_norm: nn.Module = nn.Identity()
+    key_norm: nn.Module = nn.Identity()
+    out_norm: nn.Module = nn.Identity()
+    """Applied to the joined heads, before `out`."""
+    returns_weights: bool = False
+    """Whether the block expects a pair from the module: its output and its attention weights."""
+
+
+class Tower:
+    """The blocks of a Transformer, under one set of names. Each loader builds it from its library's modules."""
+
+    def __init__(
+        self,
+        blocks: Iterable[Any],
+        mlp_norm: Callable[[Any], Any],
+        attention: Callable[[Any], Attention],
+        *,
+        first_norm: nn.Module | None = None,
+        embeddings: nn.Module | None = None,
+    ) -> None:
+        """`mlp_norm` and `attention` find those parts of a block. An `embedding` edit changes the output of
+        `embeddings`, or else the input of `first_norm`."""
+        self.blocks: list[Any] = list(blocks)
+        self._mlp_norms, self._attention = list(map(mlp_norm, self.blocks)), attention
+        self._first_norm, self._embeddings = first_norm, embeddings
         self.depth = len(self.blocks)
         self.width: int = self._mlp_norms[0].weight.shape[0]
 
@@ -59,9 +82,9 @@ class Tower:
                 else:
                     self._attach(edit, undo)
             for block, changes in attention.items():
-                module = _child(self.blocks[block], "attn", "attention")
-                module.forward = partial(_attend, module, changes)
-                undo.callback(delattr, module, "forward")
+                parts = self._attention(self.blocks[block])
+                parts.module.forward = partial(_attend, parts, changes)
+                undo.callback(delattr, parts.module, "forward")
             yield
 
     def _attach(self, edit: Edit, undo: ExitStack) -> None:
@@ -94,13 +117,8 @@ class Tower:
                 raise ValueError(f"an Edit's place is embedding, input, output, mlp or attention, not {place!r}")
 
 
-def _child(module: Any, *names: str) -> Any:
-    """The submodule that has one of these names: each library has its own."""
-    return next((getattr(module, name) for name in names if hasattr(module, name)), None)
-
-
 def _attend(
-    attention: Any,
+    attention: Attention,
     changes: Iterable[Callable[..., Any]],
     tokens_BLW: Tensor,
     *_: Any,
@@ -108,27 +126,16 @@ def _attend(
     **__: Any,
 ) -> Any:
     """Self-attention with the module's own weights, and `changes` applied to its keys and values in turn."""
-    if from_transformers := hasattr(attention, "o_proj"):
-        queries, keys, values = (part(tokens_BLW) for part in (attention.q_proj, attention.k_proj, attention.v_proj))
-        heads, projection = attention.num_attention_heads, attention.o_proj
-        query_norm = key_norm = inner_norm = nn.Identity()
-    elif hasattr(attention, "qkv"):
-        queries, keys, values = attention.qkv(tokens_BLW).chunk(3, dim=-1)
-        heads, projection = attention.num_heads, attention.proj
-        query_norm, key_norm, inner_norm = attention.q_norm, attention.k_norm, attention.norm
-    else:
-        queries, keys, values = F.linear(tokens_BLW, attention.in_proj_weight, attention.in_proj_bias).chunk(3, dim=-1)
-        heads, projection = attention.num_heads, attention.out_proj
-        query_norm, key_norm, inner_norm = attention.ln_q, attention.ln_k, attention.ln_inner
+    queries, keys, values = attention.project(tokens_BLW)
     for change in changes:
         keys, values = change(tokens_BLW, keys, values)
     mask = _widened_mask(attn_mask, queries, keys.shape[1])
     queries, keys, values = (
-        part.to(queries.dtype).unflatten(-1, (heads, -1)).transpose(1, 2) for part in (queries, keys, values)
+        part.to(queries.dtype).unflatten(-1, (attention.heads, -1)).transpose(1, 2) for part in (queries, keys, values)
     )
-    mixed = F.scaled_dot_product_attention(query_norm(queries), key_norm(keys), values, mask)
-    output_BLW = projection(inner_norm(mixed.transpose(1, 2).flatten(2)))
-    return (output_BLW, None) if from_transformers else output_BLW
+    mixed = F.scaled_dot_product_attention(attention.query_norm(queries), attention.key_norm(keys), values, mask)
+    output_BLW = attention.out(attention.out_norm(mixed.transpose(1, 2).flatten(2)))
+    return (output_BLW, None) if attention.returns_weights else output_BLW
 
 
 def _widened_mask(mask: Tensor | None, queries_BLW: Tensor, keys: int) -> Tensor | None:

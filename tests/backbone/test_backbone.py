@@ -14,10 +14,10 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 
-from raycl.backbone.loaders.open_clip_models import tokenizer
+from raycl.backbone.loaders.open_clip_models import find_image_tower, find_text_tower, tokenizer
 from raycl.backbone.model import Backbone
 from raycl.backbone.spec import BackboneSpec
-from raycl.backbone.tower import Edit, Tower
+from raycl.backbone.tower import Edit
 from raycl.backbone.weights import resolve
 from raycl.blocks.adapters import Branch
 from raycl.blocks.lora import LoRA
@@ -211,7 +211,11 @@ def test_a_logit_bias_changes_no_probability(untrained):
 def test_planning_knows_the_whole_architecture_without_loading_it(name):
     with torch.device("meta"):
         model = open_clip.create_model(name, device="meta")
-    weights, image, text = weights_of(name), Tower(model.visual), Tower(getattr(model, "text", model))
+    weights, image, text = (
+        weights_of(name),
+        find_image_tower(model.visual),
+        find_text_tower(getattr(model, "text", model)),
+    )
     assert (weights.image_blocks, weights.text_blocks) == (image.depth, text.depth)
     expected = {"ViT-L-14": (24, 1024, 768), SIGLIP: (12, 768, 768)}.get(name, (12, 768, 512))
     assert (image.depth, image.width, weights.width) == expected
@@ -265,11 +269,11 @@ def test_edits_reach_a_trainable_copy(backbone):
     assert not torch.allclose(edited, backbone.encode_images(images))
 
 
-def test_copying_the_backbone_alone_draws_a_warning(backbone, caplog):
+def test_copying_the_backbone_alone_is_refused(backbone):
     teacher = copy.deepcopy(build(find_method("ncm"), find_method("ncm").Settings(), backbone, 0, 1, True))
-    assert (teacher.backbone, caplog.text) == (backbone, "")
-    copy.deepcopy(backbone)
-    assert "copy_image_tower" in caplog.text
+    assert teacher.backbone is backbone
+    with pytest.raises(InputError, match="copy_image_tower"):
+        copy.deepcopy(backbone)
 
 
 def in_bf16(backbone):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import sys
 from unittest import mock
 
@@ -15,6 +16,8 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 import raycl as api
+from raycl.backbone.demo import demo_folder
+from raycl.backbone.loaders import open_clip_models, timm_models
 from raycl.backbone.model import Backbone
 from raycl.backbone.spec import BackboneSpec, Preprocess
 from raycl.backbone.tower import Edit
@@ -234,23 +237,88 @@ def test_a_file_of_weights_gets_its_models_preprocessing(tmp_path):
     siglip = info_of("ViT-B-16-SigLIP", pretrained=file)
     half = (0.5, 0.5, 0.5)
     assert siglip.preprocess == Preprocess(resize=(224, 224), crop=224, interpolation="bicubic", mean=half, std=half)
-    assert (siglip.label, siglip.cautions) == ("ViT-B-16-SigLIP/mine", ())
+    assert siglip.label == "ViT-B-16-SigLIP/mine"
     fetch(siglip)
 
-    doubtful = info_of("ViT-L-14", pretrained=file)  # LAION's weights have a mean of 0.5, and OpenAI's another
-    assert doubtful.preprocess is None
-    assert "State them in `backbone.preprocess`" in doubtful.cautions[0]
-    stated = info_of("ViT-L-14", pretrained=file, preprocess=siglip.preprocess)
-    assert stated.cautions == ()
-    assert stated.identity != doubtful.identity
+    with pytest.raises(InputError, match=r"preprocess: .* differ in their mean and std"):
+        info_of("ViT-L-14", pretrained=file, activation="gelu")  # LAION's weights have a mean of 0.5, DataComp's not
+    openai = {"mean": open_clip.OPENAI_DATASET_MEAN, "std": open_clip.OPENAI_DATASET_STD}
+    stated = [
+        info_of("ViT-L-14", pretrained=file, activation="gelu", preprocess=given)
+        for given in (openai, siglip.preprocess)
+    ]
+    assert stated[0].identity != stated[1].identity
+    for info in stated:
+        fetch(info)
 
 
-def test_an_activation_that_is_guessed_from_a_path_draws_a_warning(tmp_path):
-    file = weights_file(tmp_path / "openai_vs_laion/laion.pt")
-    assert "backbone.activation" in info_of("RN101", pretrained=file).cautions[0]
-    stated = info_of("RN101", pretrained=file, activation="gelu")
-    assert (stated.quick_gelu, stated.cautions) == (False, ())
-    fetch(stated)
+@pytest.mark.parametrize("path", ["openai_vs_laion/laion2b.pt", "ViT-B-16.pt"])
+def test_a_path_never_decides_the_activation(tmp_path, path):
+    file = weights_file(tmp_path / path)
+    with pytest.raises(InputError, match=r"^activation: "):
+        info_of("ViT-B-16", pretrained=file)
+    gelu, quick = (info_of("ViT-B-16", pretrained=file, activation=name) for name in ("gelu", "quick_gelu"))
+    assert (gelu.quick_gelu, quick.quick_gelu) == (False, True)
+    assert quick.identity == info_of("ViT-B-16-quickgelu", pretrained=file).identity
+    assert not info_of("ViT-B-16-SigLIP", pretrained=file).quick_gelu
+
+
+def test_a_folder_that_may_hold_openais_weights_must_state_its_activation(tmp_path, monkeypatch):
+    file, config = weights_file(tmp_path / "open_clip_pytorch_model.bin"), open_clip.get_model_config("ViT-B-16")
+    (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    with pytest.raises(InputError, match=r"^activation: "):
+        info_of(f"local-dir:{tmp_path}")
+    assert not info_of(f"local-dir:{tmp_path}", activation="gelu").quick_gelu
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: None)
+    monkeypatch.setattr("open_clip.pretrained.download_pretrained_from_hf", lambda _: file)
+    assert info_of("hf-hub:timm/vit_base_patch16_clip_224.openai").quick_gelu
+    other = info_of("hf-hub:someone/better-than-openai")
+    save_file({"a": torch.ones(1)}, tmp_path / "open_clip_model.safetensors")  # a cached file that is not loaded
+    assert not other.quick_gelu and info_of(other.model) == other
+
+
+@pytest.mark.parametrize("library", ["open_clip", "timm", "transformers"])
+def test_the_identity_follows_the_file_that_the_library_loads(models, tmp_path, library):
+    model, names = {
+        "open_clip": (f"local-dir:{demo_folder()}", open_clip_models.WEIGHTS),
+        "timm": (models["timm-vit"], timm_models.WEIGHTS),
+        "transformers": (models["vit"], ("model.safetensors", "pytorch_model.bin")),
+    }[library]
+    prefix, _, source = model.rpartition(":")
+    folder = shutil.copytree(source, tmp_path / "copy")
+    [original] = folder.glob("*.safetensors")
+    state, model = load_file(original.rename(folder / "a_spare.safetensors")), f"{prefix}:{folder}"
+
+    def write(name, factor):
+        save = save_file if name.endswith(".safetensors") else torch.save
+        save({key: tensor * factor for key, tensor in state.items()}, folder / name)
+
+    outcomes = []
+    for number, name in enumerate(reversed(names)):  # each new file comes before all that are there
+        write(name, 1 + number / 10)
+        outcomes.append((info_of(model).identity, tuple(features_of(loaded(model))[0].tolist())))
+    assert [len(set(column)) for column in zip(*outcomes, strict=True)] == [len(names)] * 2
+    write(names[-1], 3)
+    assert info_of(model).identity == outcomes[-1][0]
+
+
+def test_a_folder_with_several_unusual_files_of_weights_is_refused(tmp_path):
+    shutil.copy(demo_folder() / "open_clip_config.json", tmp_path)
+    for name in ("epoch_1.pth", "epoch_2.pth"):
+        weights_file(tmp_path / name)
+    with pytest.raises(InputError, match=r"several files of weights: epoch_1\.pth, epoch_2\.pth"):
+        info_of(f"local-dir:{tmp_path}")
+
+
+def test_an_old_timm_name_means_the_weights_that_timm_gives_it():
+    assert info_of("timm:vit_base_patch16_224_in21k") == info_of("timm:vit_base_patch16_224.augreg_in21k")
+    assert info_of("timm:tf_efficientnet_b0_ns").label == "tf_efficientnet_b0.ns_jft_in1k"
+
+
+def test_published_weights_keep_the_identities_that_stores_hold():
+    assert info_of("ViT-B-16-quickgelu", pretrained="openai").identity == "46f0b416c0b83257ba93"
+    assert info_of("timm:vit_base_patch16_224.augreg_in21k").identity == "13dec0f6dba68f23dde3"
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")

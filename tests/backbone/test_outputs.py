@@ -8,7 +8,7 @@ import torch
 from raycl import InputError, Needs
 from raycl.backbone.encoders import ImageEncoder
 from raycl.backbone.fast import FastTower
-from raycl.backbone.loaders import plain_vits
+from raycl.backbone.loaders import open_clip_models, plain_vits, timm_models
 from raycl.backbone.model import Backbone
 from raycl.backbone.spec import BackboneSpec, Preprocess
 from raycl.backbone.weights import resolve
@@ -61,7 +61,8 @@ def timm_vit(**arguments):
 )
 def test_the_fast_path_equals_the_librarys_own(make, find, dtype, tolerance):
     model, images = make(), torch.linspace(-2, 2, 3 * 768).sin().view(3, 3, 16, 16)
-    encoder = ImageEncoder.of(model, Preprocess(resize=16, crop=16, interpolation="bicubic", mean=0, std=1))
+    find_tower = timm_models.find_tower if find is plain_vits.of_timm else open_clip_models.find_image_tower
+    encoder = ImageEncoder.of(model, find_tower, Preprocess(resize=16, crop=16, interpolation="bicubic", mean=0, std=1))
     names = ("plain", "unprojected", "block1", "block2")
     plain = encoder.encode_outputs(images, names)
     with FastTower(find(model), dtype).installed():

@@ -1,24 +1,37 @@
 """What the loaders share: files of weights, and repositories of the Hugging Face Hub."""
 
+import json
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from raycl.errors import DownloadFailed, InputError
+from raycl.errors import DownloadFailed, InputError, some
 from raycl.store.keys import file_digest
 
 LOCAL, HUB = "local-dir:", "hf-hub:"
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pth")
 
 
-def weight_files(folder: Path) -> list[Path]:
-    """Those that the libraries read: the safetensors files, if there are any."""
-    files = sorted(path for path in folder.iterdir() if path.suffix in WEIGHT_SUFFIXES)
+def weight_files(folder: Path, preferred: Sequence[str]) -> list[Path]:
+    """The files that a library loads from a folder: the first of its `preferred` names, or else the only weights."""
+    file = next(filter(Path.is_file, (folder / name for name in preferred)), None)
+    if file and file.name.endswith(".index.json"):
+        try:
+            shards = [folder / name for name in sorted(set(json.loads(file.read_bytes())["weight_map"].values()))]
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{file} is damaged ({error}). Copy or download it again.", "model") from None
+        if lacking := [shard.name for shard in shards if not shard.is_file()]:
+            raise InputError(f"{folder} lacks {some(lacking)}. Copy or download it again.", "model")
+        return shards
+    files = [file] if file else sorted(path for path in folder.iterdir() if path.suffix in WEIGHT_SUFFIXES)
     if not files:
         raise InputError(f"{folder} has no weights. Add the model's .safetensors file.", "model")
-    return [file for file in files if file.suffix == ".safetensors"] or files
+    if len(files) > 1:
+        names = some([file.name for file in files])
+        raise InputError(f"{folder} has several files of weights: {names}. Call the right one {preferred[0]}.", "model")
+    return files
 
 
 def weights_digest(file: Path) -> str:

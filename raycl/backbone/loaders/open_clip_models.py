@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from raycl.backbone.demo import demo_folder
 from raycl.backbone.encoders import Encoders, ImageEncoder, TextEncoder
-from raycl.backbone.loaders import plain_vits
+from raycl.backbone.loaders import plain_vits, timm_models
 from raycl.backbone.loaders.files import HUB, LOCAL, download_failed, weight_files, weights_digest
-from raycl.backbone.loaders.timm_models import editable_blocks
 from raycl.backbone.preprocessing import height_width, labelled, normaliser, overridden
 from raycl.backbone.spec import BackboneInfo, BackboneSpec, Preprocess
+from raycl.backbone.tower import Attention, Tower
 from raycl.errors import InputError, suggest
 from raycl.settings import absolute, match_name
 from raycl.store.keys import key_of
@@ -23,6 +24,11 @@ from raycl.store.keys import key_of
 DEMO = "demo-digits"
 FOLDER_PREFIX = LOCAL
 CONFIG = "open_clip_config.json"
+WEIGHTS = (
+    *("open_clip_model.safetensors", "open_clip_pytorch_model.safetensors", "open_clip_pytorch_model.bin"),
+    *("open_clip_pytorch_model.pth", "model.safetensors", "pytorch_model.bin", "pytorch_model.pth", "model.pth"),
+)
+"""The files that open_clip looks for in a folder, in its order."""
 
 OPENAI_PREPROCESSING = {
     "mean": (0.48145466, 0.4578275, 0.40821073),
@@ -52,20 +58,24 @@ def resolve(spec: BackboneSpec) -> BackboneInfo:
         return _from_folder(spec, folder, f"{LOCAL}{folder}", folder.name)
     if spec.model.startswith(HUB):
         repository = spec.model.removeprefix(HUB)
-        return _from_folder(spec, _download_repository(repository), spec.model, repository)
+        weights = _download_weights(repository)
+        return _from_folder(spec, weights.parent, spec.model, repository, weights)
     return _from_name(spec)
 
 
 def fetch(info: BackboneInfo) -> str:
-    if info.pretrained and not local_paths(info):
-        import open_clip
+    import open_clip
 
+    if info.pretrained and not local_paths(info):
         try:
             open_clip.download_pretrained(open_clip.get_pretrained_cfg(info.model, info.pretrained))
         except (OSError, RuntimeError) as error:
             raise download_failed(info.label, error, LOCAL) from None
     activation = "quick_gelu" if info.quick_gelu else "gelu"
-    spec = BackboneSpec(model=info.model, pretrained=info.pretrained, activation=activation, preprocess=info.preprocess)
+    preprocess = info.preprocess
+    if info.pretrained and local_paths(info) and preprocess is None:  # for a file, None stands for OpenAI's
+        preprocess = _as_preprocess({}, open_clip.get_model_config(info.model))
+    spec = BackboneSpec(model=info.model, pretrained=info.pretrained, activation=activation, preprocess=preprocess)
     return resolve(spec).identity
 
 
@@ -97,13 +107,41 @@ def _encoders(info: BackboneInfo, model: Any, scale: float) -> Encoders:
 
     visual = WithoutTokens(model.visual).eval() if getattr(model.visual, "output_tokens", False) else model.visual
     if info.preprocess:
-        image = ImageEncoder.of(visual, info.preprocess, plain_vits.of_open_clip(visual))
+        image = ImageEncoder.of(visual, find_image_tower, info.preprocess, plain_vits.of_open_clip(visual))
     else:
-        own = PreprocessCfg(**open_clip.get_model_preprocess_cfg(model))
-        normalise = normaliser(Preprocess(mean=own.mean, std=own.std))
-        prepare = image_transform_v2(own, is_train=False)
-        image = ImageEncoder(visual, own.input_size[1:], prepare, normalise, plain_vits.of_open_clip(visual))
-    return Encoders(model, image, TextEncoder(model, partial(tokenizer, info)), scale)
+        config = PreprocessCfg(**open_clip.get_model_preprocess_cfg(model))
+        normalise = normaliser(Preprocess(mean=config.mean, std=config.std))
+        prepare = image_transform_v2(config, is_train=False)
+        size = config.input_size[1:]
+        image = ImageEncoder(visual, find_image_tower, size, prepare, normalise, plain_vits.of_open_clip(visual))
+    return Encoders(model, image, TextEncoder(model, find_text_tower, partial(tokenizer, info)), scale)
+
+
+def find_image_tower(visual: Any) -> Tower:
+    from open_clip.timm_model import TimmModel
+
+    if isinstance(visual, WithoutTokens):
+        return find_image_tower(visual.visual)
+    if isinstance(visual, TimmModel):
+        return timm_models.find_tower(visual.trunk)
+    return Tower(visual.transformer.resblocks, lambda block: block.ln_2, _attention, first_norm=visual.ln_pre)
+
+
+def find_text_tower(text: Any) -> Tower:
+    return Tower(text.transformer.resblocks, lambda block: block.ln_2, _attention)
+
+
+def _attention(block: Any) -> Attention:
+    attention = block.attn
+    return Attention(
+        attention,
+        attention.num_heads,
+        project=lambda tokens: F.linear(tokens, attention.in_proj_weight, attention.in_proj_bias).chunk(3, dim=-1),
+        out=attention.out_proj,
+        query_norm=attention.ln_q,
+        key_norm=attention.ln_k,
+        out_norm=attention.ln_inner,
+    )
 
 
 def save(info: BackboneInfo, model: Any, folder: Path) -> None:
@@ -166,11 +204,11 @@ def _from_name(spec: BackboneSpec) -> BackboneInfo:
         raise InputError(
             f"{spec.pretrained} is no file, and no tag of {model}. {suggest(spec.pretrained, sources)}", "pretrained"
         )
-    return _from_file(spec, model, config, file, [_as_preprocess(source, config) for source in sources.values()])
+    return _from_file(spec, model, config, file, list(sources.values()))
 
 
-def _from_file(spec: BackboneSpec, model: str, config: Any, file: Path, published: list[Preprocess]) -> BackboneInfo:
-    """A file of weights does not record its preprocessing, so that comes from the model's published weights."""
+def _from_file(spec: BackboneSpec, model: str, config: Any, file: Path, published: list[Any]) -> BackboneInfo:
+    """A file records no activation or preprocessing. Where the `published` weights differ, the entry must say."""
     family = model.removesuffix("-quickgelu")
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
@@ -180,23 +218,26 @@ def _from_file(spec: BackboneSpec, model: str, config: Any, file: Path, publishe
                     "Use `pretrained: openai`, or save its state_dict as a .safetensors file.",
                     "pretrained",
                 )
-    quick_gelu, cautions = _activation(spec, config, "openai" in str(file).lower(), str(file))
-    identity = key_of(family, quick_gelu, weights_digest(file))
-    openai = _as_preprocess({}, config)
-    candidates = list(dict.fromkeys(overridden(each, spec.preprocess) for each in published or [openai]))
-    preprocess = candidates[0] if len(candidates) == 1 else overridden(openai, spec.preprocess)
-    if len(candidates) > 1:
-        keys = [name for name, value in candidates[0] if any(getattr(other, name) != value for other in candidates)]
-        doubt = f"published weights of {family} differ in their {' and '.join(keys)}"
-        if preprocess not in candidates:
-            raise InputError(f"{doubt}. Give the values that {file.name} was trained with.", "preprocess")
-        cautions.append(f"{file.name} gets OpenAI's preprocessing, but {doubt}. State them in `backbone.preprocess`.")
-    info = _info(config, model, str(file), quick_gelu, f"{family}/{file.stem}", identity, cautions)
+    if not (spec.activation or config.get("quick_gelu")) and any(source.get("quick_gelu") for source in published):
+        raise _activation_needed(file, family)
+    quick_gelu = _uses_quick_gelu(spec, config)
+    alike = [source for source in published if source.get("quick_gelu", False) == quick_gelu] or published or [{}]
+    preprocess, *others = (overridden(_as_preprocess(source, config), spec.preprocess) for source in alike)
+    if keys := [name for name, value in preprocess if any(getattr(other, name) != value for other in others)]:
+        choices = dict.fromkeys(json.dumps(each.model_dump(include=set(keys))) for each in (preprocess, *others))
+        raise InputError(
+            f"published weights of {family} differ in their {' and '.join(keys)}. "
+            f"Give what {file.name} was trained with, such as {' or '.join(choices)}.",
+            "preprocess",
+        )
+    identity, openai = key_of(family, quick_gelu, weights_digest(file)), _as_preprocess({}, config)
+    info = _info(config, model, str(file), quick_gelu, f"{family}/{file.stem}", identity)
     labelled_info = _with_preprocessing(info, openai, preprocess)
     return labelled_info if spec.preprocess else labelled_info.model_copy(update={"label": info.label})
 
 
-def _from_folder(spec: BackboneSpec, folder: Path, model: str, label: str) -> BackboneInfo:
+def _from_folder(spec: BackboneSpec, folder: Path, model: str, label: str, weights: Path | None = None) -> BackboneInfo:
+    """`weights` is the file that open_clip downloads. Its folder in the cache may hold others."""
     try:
         config = json.loads((folder / CONFIG).read_bytes())
         model_config = config["model_cfg"]
@@ -204,24 +245,51 @@ def _from_folder(spec: BackboneSpec, folder: Path, model: str, label: str) -> Ba
         raise InputError(
             f"{folder} has no usable {CONFIG} ({error}). Give an open_clip model's folder.", "model"
         ) from None
-    quick_gelu, cautions = _activation(spec, model_config, label.lower().endswith("openai"), label)
-    identity = key_of(config, quick_gelu, [weights_digest(file) for file in weight_files(folder)])
-    info = _info(model_config, model, None, quick_gelu, label, identity, cautions)
+    quick_gelu = _uses_quick_gelu(spec, model_config)
+    if not (spec.activation or quick_gelu):
+        if model.startswith(HUB):
+            quick_gelu = _is_published_with_quick_gelu(label)
+        elif model != DEMO and "quick_gelu" not in model_config and (family := _quick_gelu_family(model_config)):
+            raise _activation_needed(folder / CONFIG, family)
+    digests = [weights_digest(file) for file in ([weights] if weights else weight_files(folder, WEIGHTS))]
+    info = _info(model_config, model, None, quick_gelu, label, key_of(config, quick_gelu, digests))
     return _with_preprocessing(info, _as_preprocess(config.get("preprocess_cfg", {}), model_config), spec.preprocess)
 
 
-def _activation(spec: BackboneSpec, config: Any, named_openai: bool, name: str) -> tuple[bool, list[str]]:
-    """Whether the model uses QuickGELU, and a caution if only its name suggests so."""
-    if config.get("quick_gelu"):
-        if spec.activation == "gelu":
-            raise InputError(f"the configuration of {spec.model} has QuickGELU. Remove this key.", "activation")
-        return True, []
-    if spec.activation or not named_openai:
-        return spec.activation == "quick_gelu", []
-    return True, [
-        f'{name} has "openai" in its name, so it runs with QuickGELU, as OpenAI\'s weights must. '
-        "State it with `backbone.activation: quick_gelu`, or `gelu` if these are other weights."
-    ]
+def _uses_quick_gelu(spec: BackboneSpec, config: Any) -> bool:
+    if config.get("quick_gelu") and spec.activation == "gelu":
+        raise InputError(f"the configuration of {spec.model} has QuickGELU. Remove this key.", "activation")
+    return bool(config.get("quick_gelu")) or spec.activation == "quick_gelu"
+
+
+def _activation_needed(file: Path, family: str) -> InputError:
+    return InputError(
+        f"{file} does not say which activation the weights were trained with, and {family} is trained with either. "
+        "Give quick_gelu, which OpenAI's weights have, or gelu, which is open_clip's default.",
+        "activation",
+    )
+
+
+def _is_published_with_quick_gelu(repository: str) -> bool:
+    """Whether one of open_clip's tags has its weights in this repository, and says QuickGELU."""
+    import open_clip
+
+    sources = (open_clip.get_pretrained_cfg(*name_and_tag) for name_and_tag in open_clip.list_pretrained())
+    prefix = f"{repository.lower()}/"
+    return any(source.get("quick_gelu") and source.get("hf_hub", "").lower().startswith(prefix) for source in sources)
+
+
+def _quick_gelu_family(config: Any) -> str | None:
+    """The name of this image tower in open_clip, if that name also comes with QuickGELU."""
+    import open_clip
+
+    vision = config.get("vision_cfg", {})
+    for name in open_clip.list_models():
+        if name.endswith("-quickgelu"):
+            known = open_clip.get_model_config(name)["vision_cfg"]
+            if all(vision.get(key) == value for key, value in known.items()):
+                return name.removesuffix("-quickgelu")
+    return None
 
 
 def _as_preprocess(source: dict[str, Any], config: Any) -> Preprocess:
@@ -232,24 +300,18 @@ def _as_preprocess(source: dict[str, Any], config: Any) -> Preprocess:
     return Preprocess.parse({"resize": resize, "crop": height if height == width else size, **values})
 
 
-def _with_preprocessing(info: BackboneInfo, own: Preprocess, changes: Preprocess | None) -> BackboneInfo:
-    if changes is None or (used := overridden(own, changes)) == own:
+def _with_preprocessing(info: BackboneInfo, default: Preprocess, changes: Preprocess | None) -> BackboneInfo:
+    if changes is None or (used := overridden(default, changes)) == default:
         return info
-    if used.crop != own.crop:
-        raise InputError(f"{info.label} reads {own.crop} pixels. Use that, or remove this key.", "preprocess.crop")
+    if used.crop != default.crop:
+        raise InputError(f"{info.label} reads {default.crop} pixels. Use that, or remove this key.", "preprocess.crop")
     identity = key_of(info.identity, used.model_dump(mode="json"))
-    return info.model_copy(update={"preprocess": used, "identity": identity, "label": labelled(info.label, own, used)})
+    return info.model_copy(
+        update={"preprocess": used, "identity": identity, "label": labelled(info.label, default, used)}
+    )
 
 
-def _info(
-    config: Any,
-    model: str,
-    pretrained: str | None,
-    quick_gelu: bool,
-    label: str,
-    identity: str,
-    cautions: list[str] | None = None,
-) -> BackboneInfo:
+def _info(config: Any, model: str, pretrained: str | None, quick_gelu: bool, label: str, identity: str) -> BackboneInfo:
     text, vision = config.get("text_cfg", {}), config.get("vision_cfg", {})
     foreign_text = "hf_model_name" in text or text.get("text_arch") == "modern"
     if "multimodal_cfg" in config:
@@ -266,7 +328,6 @@ def _info(
         image_blocks=_image_blocks(vision),
         text_blocks=0 if foreign_text else text.get("layers", 12),
         context_length=text.get("context_length", 77),
-        cautions=tuple(cautions or ()),
     )
 
 
@@ -275,17 +336,17 @@ def _image_blocks(vision: dict[str, Any]) -> int:
         import timm
 
         with torch.device("meta"):
-            return editable_blocks(timm.create_model(name))
+            return timm_models.editable_blocks(timm.create_model(name))
     layers = vision.get("layers", 12)
     return layers if isinstance(layers, int) else 0
 
 
-def _download_repository(repository: str) -> Path:
+def _download_weights(repository: str) -> Path:
     from huggingface_hub import hf_hub_download
     from open_clip.pretrained import download_pretrained_from_hf
 
     try:
         hf_hub_download(repository, CONFIG)
-        return Path(download_pretrained_from_hf(repository)).parent
+        return Path(download_pretrained_from_hf(repository))
     except (OSError, ValueError) as error:
         raise download_failed(repository, error, LOCAL) from None

@@ -13,6 +13,7 @@ from raycl.backbone.loaders import plain_vits
 from raycl.backbone.loaders.files import HUB, LOCAL, download_failed, download_repository, weight_files, weights_digest
 from raycl.backbone.preprocessing import height_width, labelled, overridden
 from raycl.backbone.spec import BackboneInfo, BackboneSpec, Preprocess
+from raycl.backbone.tower import Attention, Tower
 from raycl.errors import InputError, suggest
 from raycl.settings import absolute, match_name
 from raycl.store.keys import key_of
@@ -20,19 +21,24 @@ from raycl.store.keys import key_of
 PREFIX = "timm:"
 FOLDER_PREFIX = PREFIX + LOCAL
 CONFIG = "config.json"
+WEIGHTS = (
+    *("model.safetensors", "pytorch_model.bin", "pytorch_model.pth", "model.pth", "open_clip_model.safetensors"),
+    *("open_clip_pytorch_model.safetensors", "open_clip_pytorch_model.bin", "open_clip_pytorch_model.pth"),
+)
+"""The files that timm looks for in a folder, in its order."""
 
 
 def resolve(spec: BackboneSpec) -> BackboneInfo:
     name = _full_name(spec.model[len(PREFIX) :].strip())
     config, files = _describe(name)
-    own = _own_preprocessing(config["pretrained_cfg"])
-    preprocess = overridden(own, spec.preprocess)
+    default = _default_preprocessing(config["pretrained_cfg"])
+    preprocess = overridden(default, spec.preprocess)
     with torch.device("meta"):
         model = _create(config["architecture"], **_arguments(config, preprocess))
     label = Path(name).name if name.startswith(LOCAL) else name.removeprefix(HUB)
     return BackboneInfo(
         model=PREFIX + name,
-        label=labelled(label, own, preprocess),
+        label=labelled(label, default, preprocess),
         identity=_identity(name, files, preprocess),
         width=getattr(model, "head_hidden_size", model.num_features),
         image_blocks=editable_blocks(model),
@@ -46,6 +52,23 @@ def editable_blocks(model: Any) -> int:
 
     plain = isinstance(model, VisionTransformer) and all(type(block) is Block for block in model.blocks)
     return len(model.blocks) if plain else 0
+
+
+def find_tower(model: Any) -> Tower:
+    return Tower(model.blocks, lambda block: block.norm2, _attention, first_norm=model.norm_pre)
+
+
+def _attention(block: Any) -> Attention:
+    attention = block.attn
+    return Attention(
+        attention,
+        attention.num_heads,
+        project=lambda tokens: attention.qkv(tokens).chunk(3, dim=-1),
+        out=attention.proj,
+        query_norm=attention.q_norm,
+        key_norm=attention.k_norm,
+        out_norm=attention.norm,
+    )
 
 
 def fetch(info: BackboneInfo) -> str:
@@ -69,14 +92,14 @@ def load(info: BackboneInfo) -> Encoders:
         model = _create(source, pretrained=True, **_arguments(config, info.preprocess))
     except OSError as error:  # the few weights that are not on the Hub are downloaded only now
         raise download_failed(name, error, FOLDER_PREFIX) from None
-    return Encoders(model, ImageEncoder.of(model, info.preprocess, plain_vits.of_timm(model)))
+    return Encoders(model, ImageEncoder.of(model, find_tower, info.preprocess, plain_vits.of_timm(model)))
 
 
 def outline(info: BackboneInfo) -> Encoders:
     assert info.preprocess
     config, _ = _describe(info.model.removeprefix(PREFIX))
     model = _create(config["architecture"], **_arguments(config, info.preprocess))
-    return Encoders(model, ImageEncoder.of(model, info.preprocess))
+    return Encoders(model, ImageEncoder.of(model, find_tower, info.preprocess))
 
 
 def save(info: BackboneInfo, model: Any, folder: Path) -> None:
@@ -95,7 +118,7 @@ def save(info: BackboneInfo, model: Any, folder: Path) -> None:
 
 
 def _full_name(name: str) -> str:
-    """With its tag, because the weights behind an untagged name change between timm's releases."""
+    """The current name with its tag, because the weights behind an untagged name change between timm's releases."""
     import timm
 
     if name.startswith(LOCAL):
@@ -103,6 +126,9 @@ def _full_name(name: str) -> str:
     if name.startswith(HUB):
         return name
     name, tagged = name.removeprefix("timm/"), timm.list_pretrained()
+    renamed = timm.models.get_deprecated_models()
+    if old := match_name(name, renamed):
+        name = renamed[old] or name
     if (architecture := match_name(name, timm.list_models())) and timm.is_model_pretrained(architecture):
         name = f"{architecture}.{_published(architecture)['tag']}"
     if known := match_name(name, tagged):
@@ -123,7 +149,7 @@ def _describe(name: str) -> tuple[dict[str, Any], list[Path]]:
         config["pretrained_cfg"] = _published(config["architecture"]) | config["pretrained_cfg"]
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{folder} has no usable {CONFIG} ({error}). Give a timm model's folder.", "model") from None
-    return config, [folder / CONFIG, *weight_files(folder)]
+    return config, [folder / CONFIG, *weight_files(folder, WEIGHTS)]
 
 
 def _published(name: str) -> dict[str, Any]:
@@ -140,8 +166,8 @@ def _identity(name: str, files: list[Path], preprocess: Preprocess | None) -> st
     return key_of(PREFIX, list(map(weights_digest, files)) or name, preprocess.model_dump(mode="json"))
 
 
-def _own_preprocessing(source: dict[str, Any]) -> Preprocess:
-    """As timm's evaluation transform. Its rarer ways of resizing are left for the user to replace."""
+def _default_preprocessing(source: dict[str, Any]) -> Preprocess:
+    """The steps of timm's evaluation transform. Its rarer ways of resizing are left for the user to replace."""
     height, width = source["input_size"][1:]
     scaled = [math.floor(side / source["crop_pct"]) for side in (height, width)]
     resize = {"squash": scaled, "center": scaled[0] if height == width else None}.get(source["crop_mode"])

@@ -13,19 +13,23 @@ from raycl.backbone.encoders import Encoders, ImageEncoder
 from raycl.backbone.loaders.files import download_repository, weight_files, weights_digest
 from raycl.backbone.preprocessing import labelled, overridden
 from raycl.backbone.spec import BackboneInfo, BackboneSpec, Preprocess
+from raycl.backbone.tower import Attention, Tower
 from raycl.errors import InputError
 from raycl.settings import absolute
 from raycl.store.keys import key_of
 
 PREFIX = FOLDER_PREFIX = "transformers:"
 CONFIG, PROCESSOR = "config.json", "preprocessor_config.json"
+WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
+"""The files that transformers looks for in a folder, in its order."""
 
 CLASS_TOKEN = ("vit", "deit", "dinov2", "dinov2_with_registers")
 """Model types whose feature is the class token after the final norm. Edits can attach to their blocks."""
 POOLED = ("resnet", "convnext", "convnextv2", "regnet", "swin", "swinv2")
 """Model types whose feature is the average over positions."""
 WITH_DENSE_POOLER = ("vit", "deit")
-"""Their pooler is a dense layer that image classifiers never train, and they resample positions only when asked."""
+"""Model types whose pooler is a dense layer that image classifiers never train.
+They resample positions only when asked."""
 
 
 class Features(nn.Module):
@@ -53,11 +57,11 @@ def resolve(spec: BackboneSpec) -> BackboneInfo:
             "transformers. Name its copy in timm, or for CLIP and SigLIP in open_clip.",
             "model",
         )
-    own = _own_preprocessing(folder)
-    preprocess = overridden(own, spec.preprocess)
+    default = _default_preprocessing(folder)
+    preprocess = overridden(default, spec.preprocess)
     return BackboneInfo(
         model=PREFIX + name,
-        label=labelled(Path(name).name if Path(name).is_absolute() else name, own, preprocess),
+        label=labelled(Path(name).name if Path(name).is_absolute() else name, default, preprocess),
         identity=_identity(folder, preprocess),
         width=config.hidden_sizes[-1] if hasattr(config, "hidden_sizes") else config.hidden_size,
         image_blocks=config.num_hidden_layers if config.model_type in CLASS_TOKEN else 0,
@@ -133,16 +137,36 @@ def _options(config: Any) -> dict[str, bool]:
 def _encoders(info: BackboneInfo, model: Any) -> Encoders:
     assert info.preprocess
     module = Features(model)
-    return Encoders(module, ImageEncoder.of(module, info.preprocess))
+    return Encoders(module, ImageEncoder.of(module, find_tower, info.preprocess))
+
+
+def find_tower(features: Features) -> Tower:
+    model = features.transformers_model
+    if model.config.model_type.startswith("dinov2"):
+        return Tower(model.encoder.layer, lambda block: block.norm2, _attention, embeddings=model.embeddings)
+    return Tower(model.layers, lambda block: block.layernorm_after, _attention, embeddings=model.embeddings)
+
+
+def _attention(block: Any) -> Attention:
+    attention = block.attention
+    return Attention(
+        attention,
+        attention.num_attention_heads,
+        project=lambda tokens: [attention.q_proj(tokens), attention.k_proj(tokens), attention.v_proj(tokens)],
+        out=attention.o_proj,
+        returns_weights=True,
+    )
 
 
 def _identity(folder: Path, preprocess: Preprocess | None) -> str:
     assert preprocess
-    digests = [weights_digest(file) for file in (folder / CONFIG, *weight_files(folder))]
+    named = getattr(_config(folder), "transformers_weights", None)
+    files = weight_files(folder, [named] if named else WEIGHTS)
+    digests = [weights_digest(file) for file in (folder / CONFIG, *files)]
     return key_of(PREFIX, digests, preprocess.model_dump(mode="json"))
 
 
-def _own_preprocessing(folder: Path) -> Preprocess:
+def _default_preprocessing(folder: Path) -> Preprocess:
     if not (folder / PROCESSOR).exists():
         return Preprocess()
     source = _library().AutoImageProcessor.from_pretrained(folder, trust_remote_code=False).to_dict()
