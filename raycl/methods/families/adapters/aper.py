@@ -26,7 +26,7 @@ class Aper(ClassMeans, name="aper"):
         batch_size: PositiveInt = 48
         lr: PositiveFloat = 0.01
         augment: Augment = "crop"
-        weight_decay: NonNegativeFloat = Field(5e-4, description="Of the adapters and the head that trains them.")
+        weight_decay: NonNegativeFloat = Field(5e-4, description="The weight decay of the adapters and their head.")
         bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
 
     space = {"lr": {"low": 1e-3, "high": 1e-1, "log": True}, "bottleneck": {"choices": [16, 32, 64, 128]}}

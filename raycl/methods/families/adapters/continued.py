@@ -18,10 +18,10 @@ BATCHES_A_DRAW = 5
 class ContinuedSettings(TrainingSettings):
     augment: Augment = "crop"
     head_lr: PositiveFloat = Field(0.01, description="The head's learning rate at its peak. `lr` is the adapters'.")
-    weight_decay: NonNegativeFloat = Field(5e-4, description="In both stages.")
+    weight_decay: NonNegativeFloat = Field(5e-4, description="SGD's weight decay, in both stages.")
     bottleneck: PositiveInt = Field(16, description="The hidden width of an adapter.")
     alignment_epochs: PositiveInt = Field(30, description="Rounds of fresh pseudo-features after each later task.")
-    alignment_lr: PositiveFloat = Field(0.005, description="The head's learning rate in those.")
+    alignment_lr: PositiveFloat = Field(0.005, description="The head's learning rate in alignment.")
 
 
 class ContinuedAdapters(Method):

@@ -12,8 +12,11 @@ from raycl.blocks import Branch, Branches, by_epoch, momentum_sgd
 
 
 def complete(prototype_CTD: Tensor, tasks: Sequence[range]) -> Tensor:
-    """Give each class a prototype in the branches that came after it: a mean of the classes measured there,
-    weighted by how like it they are in its own branch."""
+    """Synthesise each old class's prototype in the branches that came after it.
+
+    It is a weighted mean of the prototypes measured there. A class weighs more the nearer it is to the old class in
+    the old class's branch.
+    """
     unit_CTD, whole_CTD = F.normalize(prototype_CTD, dim=-1), prototype_CTD.clone()
     for i, task in enumerate(tasks):
         classes = slice(task.start, task.stop)
@@ -55,7 +58,7 @@ class Ease(Method, name="ease"):
         batch_size: PositiveInt = 48
         lr: PositiveFloat = 0.025
         augment: Augment = "crop"
-        weight_decay: NonNegativeFloat = Field(5e-4, description="Of the adapters and the head that trains them.")
+        weight_decay: NonNegativeFloat = Field(5e-4, description="The weight decay of the adapters and their head.")
         bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
         alpha: NonNegativeFloat = Field(0.1, description="α: the weight of the other tasks' branches, together.")
 
@@ -68,7 +71,7 @@ class Ease(Method, name="ease"):
 
     settings: Settings
     prototype_CTD: Tensor
-    """As measured: zero in the branches that came after a class."""
+    """The measured prototypes. A class has zeros in the branches that came after it."""
 
     @classmethod
     def needs(cls, settings: Settings) -> Needs:

@@ -28,7 +28,7 @@ def protect(moment_WW: Tensor, protected_WW: Tensor, threshold: float, fewer: bo
 
 
 class Update(nn.Module):
-    """One task's. Keys and values share `down`, which is fixed."""
+    """One task's low-rank update. Keys and values share `down`, which is fixed."""
 
     down_LRW: Tensor
 
@@ -55,7 +55,7 @@ class InfLoRA(Method, name="inflora"):
         batch_size: PositiveInt = 128
         lr: PositiveFloat = 5e-4
         augment: Augment = "crop"
-        rank: PositiveInt = Field(10, description="Of each task's update to the key and value projections.")
+        rank: PositiveInt = Field(10, description="The rank of each task's update to keys and values.")
         threshold: float = Field(
             0.95, gt=0, lt=1, description="ε₀: the share of task 1's inputs that is protected. It rises towards 1."
         )
@@ -96,7 +96,7 @@ class InfLoRA(Method, name="inflora"):
     def moments(self, task: Task) -> Tensor:
         """For each block, the sum of hhᵀ over the attention's inputs. Neither of its uses depends on its scale."""
 
-        def of_batch(batch: Batch) -> Tensor:
+        def batch_moments(batch: Batch) -> Tensor:
             inputs: list[Tensor] = []
 
             def note(tokens: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -107,7 +107,7 @@ class InfLoRA(Method, name="inflora"):
             self.backbone.encode_images(batch.images, self.edits() + notes)
             return torch.stack([tokens.T @ tokens for tokens in inputs]).double()
 
-        return task.train.add_up(torch.zeros_like(self.protected_LWW), of_batch)
+        return task.train.add_up(torch.zeros_like(self.protected_LWW), batch_moments)
 
     def learn(self, task: Task) -> None:
         settings, update = self.settings, self.updates[-1]

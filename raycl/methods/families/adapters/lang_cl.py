@@ -26,7 +26,7 @@ class LanguageGuidance(Method, name="lang_cl"):
         epochs: PositiveInt = 70
         lr: PositiveFloat = 5e-3
         augment: Augment = Field("crop", description="`crop` shifts, turns and flips.")
-        rank: PositiveInt = Field(24, description="Of the updates to the key and value projections.")
+        rank: PositiveInt = Field(24, description="The rank of the updates to keys and values.")
 
     space = {"lr": {"low": 1e-4, "high": 2e-2, "log": True}, "rank": {"choices": [8, 16, 24, 48]}}
     crop = Crop(scale=(1.0, 1.0), degrees=(0.0, 10.0), shift=4 / 32)
@@ -49,10 +49,10 @@ class LanguageGuidance(Method, name="lang_cl"):
         self.branches.append(LoRA(self.backbone.image_tower, self.settings.rank))
 
     def distractors(self, concepts: Sequence[ClassText]) -> Tensor:
-        """The r-th is the mean of these classes' r-th texts, for as many as every class has."""
+        """Texts that are never the answer. The r-th is the mean of these classes' r-th texts."""
         texts = [self.backbone.embed_prompts(concept.prompts) for concept in concepts]
         count = min(map(len, texts))
-        return F.normalize(torch.stack([of_class[:count] for of_class in texts]).mean(0), dim=-1)
+        return F.normalize(torch.stack([class_texts[:count] for class_texts in texts]).mean(0), dim=-1)
 
     def learn(self, task: Task) -> None:
         settings, new = self.settings, self.concepts[task.classes.start :]

@@ -13,6 +13,7 @@ from raycl.blocks import LowRank, Position, by_epoch
 from raycl.methods.shared import BothTowers
 
 FLOOR = 0.01
+"""The share of the learning rate at which each cosine ends."""
 
 
 class MindTheGap(BothTowers, name="mg_clip"):
@@ -31,11 +32,11 @@ class MindTheGap(BothTowers, name="mg_clip"):
         gap_limit: PositiveFloat | None = Field(
             0.1, description="How far the mean logit of wrong classes may move in the trial. With null there is none."
         )
-        rank: PositiveInt = Field(8, description="Of the updates to the key and value projections.")
+        rank: PositiveInt = Field(8, description="The rank of the updates to keys and values.")
         head_epochs: PositiveInt = Field(3, description="Passes of the head on image features over each task.")
-        head_batch_size: PositiveInt = Field(64, description="Its batch.")
-        head_lr: PositiveFloat = Field(5e-4, description="Its learning rate at its peak.")
-        head_weight: NonNegativeFloat = Field(4.0, description="Of its probabilities, beside the text's.")
+        head_batch_size: PositiveInt = Field(64, description="The head's batch size.")
+        head_lr: PositiveFloat = Field(5e-4, description="The head's learning rate at its peak.")
+        head_weight: NonNegativeFloat = Field(4.0, description="The weight of the head's probabilities in a score.")
 
     space = {"lr": {"low": 1e-4, "high": 1e-2, "log": True}, "head_weight": {"low": 1.0, "high": 16.0, "log": True}}
     templates = ("a good photo of a {}.",)
@@ -130,4 +131,4 @@ class MindTheGap(BothTowers, name="mg_clip"):
         """A future class has one of a learned class's two scores, so the two do not compare."""
 
     def text_norms(self) -> None:
-        """Its scores are no cosines."""
+        """The scores are sums of probabilities, so no text norm applies."""

@@ -8,7 +8,10 @@ from torch import Tensor
 from raycl import Batch, GrowingHead, Predictor, Task
 from raycl.methods.families.adapters.continued import ContinuedAdapters, ContinuedSettings
 
-TEMPERATURE, REFINEMENTS = 0.8, 4
+TEMPERATURE = 0.8
+"""Divides the products of features in the loss that keeps them apart."""
+REFINEMENTS = 4
+"""The most times that a prediction chooses an image's adapters."""
 
 
 class Mos(ContinuedAdapters, name="mos"):
@@ -34,7 +37,7 @@ class Mos(ContinuedAdapters, name="mos"):
 
     settings: Settings
     prototype_CD: Tensor
-    """Under the first task's adapters."""
+    """Each class's mean feature under the first task's adapters."""
 
     def setup(self) -> None:
         super().setup()
@@ -48,7 +51,7 @@ class Mos(ContinuedAdapters, name="mos"):
     def learn(self, task: Task) -> None:
         settings, (*earlier, newest) = self.settings, self.branches
         old_CD = torch.cat(
-            [self.prototype_CD[:0], *(of_task.get_buffer("mean_KD") for of_task in self.gaussians.tasks[:-1])]
+            [self.prototype_CD[:0], *(old_task.get_buffer("mean_KD") for old_task in self.gaussians.tasks[:-1])]
         )
         means = [torch.stack(same).mean(0) for same in zip(*(branch.parameters() for branch in earlier), strict=True)]
 

@@ -15,6 +15,7 @@ from raycl.methods.families.adapters.continued import ContinuedAdapters, Continu
 from raycl.methods.families.adapters.tsa_mop.method import certainty
 
 SCALE = 20.0
+"""Multiplies the head's cosines."""
 
 
 def elect(values_T: Tensor) -> Tensor:
@@ -24,7 +25,10 @@ def elect(values_T: Tensor) -> Tensor:
 
 
 def mean_rows(branch: nn.Module) -> Tensor:
-    """Of each block's Up weight with unit rows, of shape (L, R). The mean entry of ÛÛ′ᵀ is the product of two such."""
+    """The mean row of Û, each block's Up weight with unit rows, of shape (L, R).
+
+    The dot product of two branches' mean rows is the mean entry of ÛÛ′ᵀ, which the orthogonality term needs.
+    """
     ups = [module.up.weight for module in branch.modules() if isinstance(module, Adapter)]
     return F.normalize(torch.stack(ups), dim=-1).mean(1)
 

@@ -13,7 +13,7 @@ from raycl.methods.families.prompts.visual_prompts import VisualPrompts
 
 
 class Components(nn.Module):
-    """Rows for each prompted block, which arrive task by task."""
+    """Learned prompts, keys or attention vectors. Each task adds some rows for every prompted block."""
 
     def __init__(self, blocks: int, width: int) -> None:
         super().__init__()

@@ -32,6 +32,7 @@ class ElasticWeightConsolidation(Classic, name="ewc"):
         self.register_buffer("importance_P", torch.zeros(0))
 
     def flat(self) -> Tensor:
+        """All parameters as one vector."""
         return torch.cat([parameter.flatten() for parameter in self.parameters()])
 
     def fisher(self, batch: Batch) -> Tensor:

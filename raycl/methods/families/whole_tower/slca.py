@@ -23,7 +23,7 @@ class Slca(WholeTower, name="slca"):
         head_lr: PositiveFloat = Field(1e-2, description="The heads' learning rate, in both stages.")
         drop_after: float = Field(0.9, gt=0, le=1, description="The share of the epochs before the rates fall tenfold.")
         alignment_epochs: PositiveInt = Field(5, description="Rounds of fresh pseudo-features after each task.")
-        pseudo_features: PositiveInt = Field(256, description="Drawn for each class in each round; also the batch.")
+        pseudo_features: PositiveInt = Field(256, description="Features drawn a class and round; also the batch size.")
         temperature: PositiveFloat = Field(0.1, description="τ: divides the normalised logits in alignment.")
 
     version = 2

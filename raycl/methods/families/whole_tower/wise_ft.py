@@ -13,7 +13,7 @@ class WholeClipSettings(WarmUpSettings):
     epochs: PositiveInt = 1
     lr: PositiveFloat = 1e-5
     augment: Augment = "crop"
-    label_smoothing: float = Field(0.2, ge=0, lt=1, description="Of the cross-entropy among the task's classes.")
+    label_smoothing: float = Field(0.2, ge=0, lt=1, description="The cross-entropy's label smoothing.")
 
 
 class WholeClip(WarmingUp):

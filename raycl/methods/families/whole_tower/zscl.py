@@ -53,10 +53,8 @@ class Zscl(WholeClip, name="zscl"):
             tuple(captions[start : start + CAPTIONS_AT_ONCE]) for start in range(0, len(captions), CAPTIONS_AT_ONCE)
         )
         caption_RD = torch.cat([backbone.embed_prompts(group) for group in groups])
-        task_loss, means = (
-            self.task_loss(task, settings.label_smoothing),
-            [parameter.clone() for parameter in self.parameters()],
-        )
+        task_loss = self.task_loss(task, settings.label_smoothing)
+        means = [parameter.clone() for parameter in self.parameters()]
 
         def loss(batch: Batch) -> dict[str, Tensor]:
             order = torch.randperm(len(images), generator=task.generator())
@@ -69,8 +67,9 @@ class Zscl(WholeClip, name="zscl"):
             }
 
         def snapshot() -> None:
-            earlier, due = divmod(task.updates, settings.average_every)
-            if due == 0:
+            """Take the weights into their running mean, which starts from the weights before the task."""
+            earlier, updates_since = divmod(task.updates, settings.average_every)
+            if updates_since == 0:
                 for mean, parameter in zip(means, self.parameters(), strict=True):
                     mean.lerp_(parameter, 1 / (earlier + 2))
 

@@ -22,7 +22,8 @@ class Mixture(nn.Module):
         count = settings.projectors
         self.projectors = nn.ModuleList(Adapter(width, settings.projector_width, dropout=0) for _ in range(count))
         for layer in self.projectors.modules():
-            if isinstance(layer, nn.Linear):  # as in the authors' code: from zero, five epochs learn too little
+            if isinstance(layer, nn.Linear):
+                # Both layers start random, as in the authors' code. From zero, five epochs would learn too little.
                 nn.init.kaiming_uniform_(layer.weight)
         self.untrained = False
         """While it is set, `forward` returns its input, because the projectors are still random."""

@@ -16,7 +16,7 @@ def _unkeyed(default: object, description: str, **limits: Any) -> Any:
 
 
 class LossSettings(MethodSettings):
-    weight_decay: NonNegativeFloat = _unkeyed(1e-4, "AdamW's, in both stages.")
+    weight_decay: NonNegativeFloat = _unkeyed(1e-4, "AdamW's weight decay, in both stages.")
     loss_on_probabilities: bool = Field(
         False, description="Feed the cross-entropy probabilities in place of logits, as the authors' code does."
     )
@@ -26,14 +26,14 @@ class TsaSettings(TrainingSettings, LossSettings):
     epochs: PositiveInt = Field(30, description="Passes over each task, in Stage I.")
     augment: Augment = Field("crop", description="`crop` also flips, and varies the colours as set below.")
     crop_area: float = _unkeyed(0.5, "The smallest share of an image that `augment: crop` keeps.", gt=0, le=1)
-    brightness: NonNegativeFloat = _unkeyed(63 / 255, "How far `augment: crop` varies it, as in ColorJitter.")
-    contrast: NonNegativeFloat = _unkeyed(0.0, "Likewise.")
-    saturation: NonNegativeFloat = _unkeyed(0.0, "Likewise.")
-    hue: float = _unkeyed(0.0, "Likewise.", ge=0, le=0.5)
-    jitter_probability: float = _unkeyed(1.0, "Of varying an image's colours at all.", ge=0, le=1)
+    brightness: NonNegativeFloat = _unkeyed(63 / 255, "ColorJitter's brightness, under `augment: crop`.")
+    contrast: NonNegativeFloat = _unkeyed(0.0, "ColorJitter's contrast, under `augment: crop`.")
+    saturation: NonNegativeFloat = _unkeyed(0.0, "ColorJitter's saturation, under `augment: crop`.")
+    hue: float = _unkeyed(0.0, "ColorJitter's hue, under `augment: crop`.", ge=0, le=0.5)
+    jitter_probability: float = _unkeyed(1.0, "The chance that an image's colours are varied.", ge=0, le=1)
     bottleneck: PositiveInt = Field(64, description="The hidden width of an adapter.")
     placement: Placement = Field("output", description="Adapt each block's output, or run parallel to its MLP.")
-    dropout: float = Field(0.1, ge=0, lt=1, description="In the adapters.")
+    dropout: float = Field(0.1, ge=0, lt=1, description="The dropout rate in the adapters.")
 
     @property
     def crop(self) -> Crop:
@@ -53,13 +53,13 @@ class TsaSettings(TrainingSettings, LossSettings):
 class MixtureSettings(LossSettings):
     projectors: PositiveInt = Field(3, description="The size of the mixture. A single projector has no gate.")
     projector_width: PositiveInt = Field(64, description="The hidden width of a projector.")
-    pseudo_features: PositiveInt = Field(256, description="Drawn for each class in each epoch.")
+    pseudo_features: PositiveInt = Field(256, description="Features drawn for each class in each epoch.")
     gate_noise: bool = Field(False, description="Add learned noise to the gate in training, as the authors' code does.")
 
 
 class MopSettings(MixtureSettings):
     epochs: PositiveInt = Field(5, description="Rounds of fresh pseudo-features after each task.")
-    batch_size: PositiveInt | None = Field(None, description="By default, `pseudo_features`.")
+    batch_size: PositiveInt | None = Field(None, description="The batch size. By default it is `pseudo_features`.")
     lr: PositiveFloat = 1e-3
     augment: Augment = Field("none", description="Has no effect: the Gaussians are fitted to plain images.")
 

@@ -51,7 +51,7 @@ class Tsa(Method, name="tsa"):
         self.gaussians.grow()
 
     def learn(self, task: Task, head: nn.Module | None = None) -> None:
-        """`head` follows the tower, and is trained with the adapters."""
+        """Train the newest branch, and fit its classes' Gaussians. A `head` follows the tower and trains with it."""
         settings, branch, head = self.settings, self.branches[-1], head or nn.Identity()
         text_KD = self.text_features([self.concepts[label] for label in task.present])
         present_K = torch.tensor(task.present).to(text_KD.device)
