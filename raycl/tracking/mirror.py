@@ -310,5 +310,6 @@ def _dataset(entry: Entry, description: Description) -> Any:
     spec = description.sources["dataset"]
     kind, source = ("local", {"uri": spec["root"]}) if spec["root"] else ("code", {"tags": {"name": spec["name"]}})
     profile = json.dumps({"classes": len(description.classes)})
-    dataset = Dataset(entry.params["dataset"], entry.params["fingerprint"], kind, json.dumps(source), profile=profile)
+    digest = entry.params.get("fingerprint") or description.spec["stream"]  # a dataset of `search.tune_on` has none
+    dataset = Dataset(entry.params["dataset"], digest, kind, json.dumps(source), profile=profile)
     return DatasetInput(dataset, [InputTag("mlflow.data.context", description.spec["scored_on"])])

@@ -32,6 +32,8 @@ def search_note(study: StudyRecord) -> str:
         opening = f"This search has no winner so far. It has started {len(study.trials)} of its {study.budget} trials."
     else:
         opening = f"Trial {study.winner} has the best {figure}. The final runs use its settings."
+    if study.first_tasks:
+        opening += f" Trials see only the first {study.first_tasks} of {study.tasks} tasks."
     rows = [["Trial", figure, *study.space]]
     for trial in sorted(study.trials, key=lambda trial: (trial.value is None, -(trial.value or 0))):
         value = trial.state.lower() if trial.value is None else f"{trial.value:.2f}"

@@ -8,9 +8,7 @@ from PIL import Image
 
 from raycl import InputError, run_sweep
 from raycl.run.learner import build_for
-from raycl.store.folder import Folder
-from raycl.store.sweeps import load_sweep
-from raycl.tracking.entries import entries
+from tests.on_ray.harness import mlflow_runs
 from tests.support import DIGITS, SCENARIOS, demo_backbone, finish, plan_of, raycl, sweep_values, work, write_sweep
 from tests.sweep.test_search import LDA, study_of
 
@@ -100,8 +98,10 @@ def test_the_dataset_to_tune_on_shares_no_class_and_gets_no_results(tmp_path):
     note = "The settings of lda were searched on validation images of all tasks of tuning (2 tasks)."
     tables = list((tmp_path / "out/test/tables").glob("*.tex"))
     assert len(tables) > 3 and all(note in table.read_text() for table in tables)
-    kinds = [entry.tags["raycl.kind"] for entry in entries(load_sweep(Folder.at(results.folder)))]
-    assert kinds == ["sweep", "study", "trial", "trial", *["final"] * 4]
+    assert raycl("sync", tmp_path / "out").exit_code == 0
+    mirrored = mlflow_runs(tmp_path / "out")[1]
+    assert [(run.data.params["dataset"], run.info.status) for run in mirrored["trial"]] == [("tuning", "FINISHED")] * 2
+    assert (len(mirrored["study"]), len(mirrored["final"])) == (1, 4)
 
 
 def test_tables_say_that_a_search_saw_only_the_first_task(tmp_path):
