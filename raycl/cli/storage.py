@@ -13,7 +13,6 @@ from raycl.errors import InputError
 from raycl.store.cleaning import Item, Stock
 from raycl.store.folder import Folder
 from raycl.store.output import Output, default_output
-from raycl.store.packing import pack_sweep
 from raycl.store.sweeps import FILE, output_of
 
 
@@ -44,15 +43,17 @@ def pack(
     sweep_folder: Annotated[str, typer.Argument(help="<output>/<name> of a sweep.")],
     target: Annotated[str, typer.Argument(help="A new or an empty folder.")],
 ) -> None:
-    """Copy a sweep's results without its tensors, to a folder that `raycl report` and `read_results` open."""
-    from raycl.report.results import stored
+    """Copy a sweep's results, without its tensors, to a folder that a co-author can report on and continue."""
+    from raycl.report.packing import pack_sweep
+    from raycl.report.results.stored import counted
+    from raycl.report.results.stored import sweep_folder as find_folder
 
     with explained():
-        folder, to = stored.sweep_folder(sweep_folder), Folder.at(target)
-        runs, size = pack_sweep(folder, Output(folder if "store" in folder.folders() else folder.parent), to)
-    out.print(
-        f"{to} holds the report and the results of {runs:,} {'run' if runs == 1 else 'runs'}, in {decimal(size)}."
-    )
+        packed = pack_sweep(find_folder(sweep_folder), to := Folder.at(target))
+    out.print(f"{to} holds the report and the results of {counted(packed.runs, 'run')}, in {decimal(packed.size)}.")
+    if packed.plugins:
+        out.print(f"It also holds the source of {', '.join(packed.plugins)}.")
+    out.print("Its sweep.yaml says how to continue it.")
 
 
 def _print_stock(stock: Stock) -> None:

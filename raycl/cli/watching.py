@@ -33,6 +33,8 @@ def logs(
     """Show what a run printed in each of its attempts, and its traceback."""
     with explained():
         folder = RunFolder(Folder.at(run_folder))
+        if (rerun := RunFolder(folder.folder.parent / f"{folder.folder.name}.rerun")).log():
+            folder = rerun  # a rerun that has not finished lies beside the stored run
         text, failure = folder.log(), folder.failure()
         if not text and not failure and not folder.manifests():
             raise InputError(f"{folder.folder} is not a run's folder. Give <output>/store/runs/<key>.")

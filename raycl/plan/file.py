@@ -16,6 +16,8 @@ from raycl.plan.schema import SweepFile
 from raycl.settings import absolute, match_name
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 20, 200_000
+HERE = "${here}"
+"""In a sweep file, this stands for the file's own folder."""
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = PACKAGE / "sweeps" if (PACKAGE / "sweeps").is_dir() else PACKAGE.parent / "sweeps"
@@ -68,7 +70,16 @@ def read_sweep(path: Path, overrides: Sequence[str] = ()) -> SweepFile:
     values = _parse(file.read_bytes())
     if not isinstance(values, dict):
         raise InputError("a sweep file is a mapping with at least the keys `datasets` and `methods`.")
-    return sweep_from(values, overrides, file.stem)
+    return sweep_from(_with_folder(values, file.parent), overrides, file.stem)
+
+
+def _with_folder(value: Any, folder: Path) -> Any:
+    """A copy in whose texts `folder` has replaced `${here}`."""
+    if isinstance(value, dict):
+        return {key: _with_folder(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_folder(item, folder) for item in value]
+    return value.replace(HERE, str(folder)) if isinstance(value, str) else value
 
 
 def sweep_from(keys: Mapping[str, Any], overrides: Sequence[str] = (), name: str = "sweep") -> SweepFile:

@@ -44,6 +44,14 @@ def test_runs_that_differ_are_never_averaged(merged, change, place):
     assert merged(*rows) == {("m", "toy", "digits"): [0], place: [1, 2]}
 
 
+def test_the_same_weights_share_a_table_whatever_their_folder_is_called(merged):
+    other = {"seeds": [2], "backbone": "third", "spec": {"backbone": "other weights"}}
+    assert merged({"seeds": [0]}, {"seeds": [1], "backbone": "renamed"}, other) == {
+        ("m", "toy", "digits"): [0, 1],
+        ("m", "third", "digits"): [2],
+    }
+
+
 def test_class_orders_drawn_from_the_seed_pool_only_with_each_other(merged):
     drawn = {"spec": {"stream": lambda seed: f"order {seed}"}}
     rows = [{"seeds": [0, 1], **drawn}, {"seeds": [1, 2], **drawn}, {"seeds": [0, 3], "spec": {"stream": "order 0"}}]

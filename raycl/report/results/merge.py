@@ -77,11 +77,16 @@ def _set_apart(sweep: StoredSweep, known: list[Cell], field: str, same: Callable
 
     def rename(old: str) -> str:
         earlier = [old, *(name for name in taken if name.startswith(f"{old} [") and name not in own)]
+        if field == "backbone":  # its label is its folder's name, which differs from machine to machine
+            twins = [name for name in taken if name not in own and _weights(known, name) & _weights(sweep.cells, old)]
+            earlier = [old, *twins, *earlier] if old in taken else [*twins, *earlier]
         fresh = (f"{old} [{sweep.record.name}{f' {number}' if number > 1 else ''}]" for number in count(1))
         fitting = next((name for name in earlier if fits(old, name)), None)
         return fitting or next(name for name in fresh if name not in taken and name not in own)
 
-    names = {old: rename(old) for old in own}
+    names: dict[str, str] = {}
+    for old in own:
+        names[old] = new if (new := rename(old)) not in names.values() else old
 
     def renamed(record: RowRecord | StudyRecord | None) -> Any:
         if record is None:
@@ -93,6 +98,11 @@ def _set_apart(sweep: StoredSweep, known: list[Cell], field: str, same: Callable
 
     cells = [replace(cell, row=renamed(cell.row), study=renamed(cell.study)) for cell in sweep.cells]
     return StoredSweep.of(sweep.record, cells, [renamed(study) for study in sweep.record.studies])
+
+
+def _weights(cells: Iterable[Cell], backbone: str) -> set[str]:
+    """The identities that the cells' runs have under this backbone's label."""
+    return {key for cell in cells if cell.row.backbone == backbone for key in cell.by_seed("backbone").values()}
 
 
 def _same_weights(one: Cell, other: Cell) -> bool:
