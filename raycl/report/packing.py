@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from raycl.errors import Damaged, InputError
 from raycl.methods.loading.plugins import Plugin
 from raycl.report.portable import PLUGINS, SWEEP_FILE, Portable
@@ -78,9 +80,14 @@ def _copy_run(run: RunFolder, copy: RunFolder, portable: Portable) -> None:
         if description := run.description():
             copy.describe(description.model_copy(update={"sources": portable.sources(description.sources)}))
     copy.retain(Retention(asked="none", left="none"))
-    _copy(run.folder, [name for name in run.folder.files() if name.startswith("predictions-")], copy.folder)
     for step in filter(None, map(run.step, run.manifests())):
-        copy.commit(step.model_copy(update={"notes": list(map(portable.text, step.notes))}))
+        step.notes = list(map(portable.text, step.notes))
+        if step.predictions:
+            with suppress(Damaged):  # the pack's report then says that the file is missing
+                arrays = run.get_arrays(step.predictions)
+                arrays["image"] = np.array(list(map(portable.text, arrays["image"].tolist())))
+                step.predictions = copy.put_arrays(f"predictions-{step.step:03d}", arrays)
+        copy.commit(step)
     if failure := run.failure():
         copy.fail(failure.model_copy(update={"message": portable.text(failure.message), "traceback": ""}))
 

@@ -59,9 +59,9 @@ class Portable:
         return self._in_values(others) | {"plugins": plugins}
 
     def text(self, text: str) -> str:
-        """A message, with the paths of the inputs, the plugins and the output replaced."""
-        places = {old: new for old, new in (self._outputs | self._code | self._inputs).items() if old[:1] in ("/", "~")}
-        for old in sorted(places, key=len, reverse=True):
+        """A message or an image's name, with the paths of the inputs, the plugins and the output replaced."""
+        places = self._outputs | self._code | self._inputs
+        for old in sorted((old for old in places if old.startswith(("/", "~")) and old in text), key=len, reverse=True):
             text = re.sub(rf"(?<![\w}}.]){re.escape(old)}(?![\w-])", places[old].replace("\\", r"\\"), text)
         return text
 

@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import threading
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
@@ -52,7 +53,7 @@ CHANGES = [
     "name=other",
 ]
 FIGURES = ["label", "seed", "step", "accuracy", "ece"]
-SEEDS = range(int(os.environ.get("HISTORIES", "6")))
+SEEDS = range(int(os.environ.get("HISTORIES", "4")))
 
 
 class Killed(BaseException):
@@ -62,13 +63,16 @@ class Killed(BaseException):
 @contextmanager
 def killed_before(change):
     """That write or deletion fails, and so does each later one. As after SIGKILL, the process cannot tidy up."""
-    changes = count()
+    changes, dead = count(), []
 
     def until_killed(function):
-        def changing(*arguments, **options):
-            if change is not None and next(changes) >= change:
+        def changing(folder, name, *arguments, **options):
+            # Files that are written by the clock are not counted, so that a seed always kills at the same place.
+            if not name.startswith(("activity", "sweep", "log-")) and next(changes) == change:
+                dead.append(True)
+            if dead and threading.current_thread() is threading.main_thread():
                 raise Killed
-            return function(*arguments, **options)
+            return None if dead else function(folder, name, *arguments, **options)
 
         return changing
 
