@@ -85,8 +85,6 @@ class BackboneInfo(BaseModel, frozen=True):
     """The most tokens that the text tower reads; 0 without a text tower."""
     preprocess: Preprocess | None = None
     """The preprocessing in use, with every field set. None where open_clip's own preprocessing applies."""
-    cautions: tuple[str, ...] = Field((), exclude=True)
-    """What had to be guessed."""
 
     @property
     def has_text(self) -> bool:

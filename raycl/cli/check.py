@@ -52,6 +52,10 @@ def _check_dataset(spec: DatasetSpec, seed: int, sheets: Folder) -> None:
         f"\n{label}: {classes:,} classes, {len(dataset.train):,} training and {len(dataset.test):,} test examples",
         style="bold",
     )
+    for text in dataset.readings:
+        out.print(text)
+    if dataset.unfit_names:
+        out.print(f"Methods that read text need `class_names`, because {dataset.unfit_names}.", style="yellow")
     _print_copies(dataset)
     try:
         for column, tasks, point in spec.each_column():

@@ -49,15 +49,18 @@ class Pinnable(Source):
     """A source whose content may change, or differ between nodes."""
 
     planned: np.ndarray | None = None
-    """The digest of each row."""
+    """The digest that planning saw for each row."""
 
     def pinned(self, rows: np.ndarray, digests: np.ndarray) -> Self:
         planned = np.zeros(rows.max(initial=0) + 1, digests.dtype)
         planned[rows] = digests
         return replace(self, planned=planned)
 
+    def digest(self, content: bytes) -> int:
+        return content_digest(content)
+
     def check(self, row: int, content: bytes) -> None:
-        if self.planned is not None and content_digest(content) != self.planned[row]:
+        if self.planned is not None and self.digest(content) != self.planned[row]:
             raise InputError(
                 f"{self.describe(row)} has changed since the sweep was planned, or differs on this node. "
                 "Make the data the same on every node, then submit again."
@@ -67,7 +70,7 @@ class Pinnable(Source):
 class ImageSource(Source):
     @abstractmethod
     def image(self, row: int) -> Image:
-        """Upright and in RGB."""
+        """The row's image, upright and in RGB."""
 
     def examine(self, rows: np.ndarray) -> Examined:
         return content_digests(self.image(row).tobytes() for row in rows.tolist()), {}
@@ -78,7 +81,7 @@ class FeatureSource(Source):
 
     @abstractmethod
     def features(self, rows: np.ndarray) -> np.ndarray:
-        """Unnormalised, in single precision."""
+        """The rows' features, unnormalised and in single precision."""
 
     def examine(self, rows: np.ndarray) -> Examined:
         features_ND = self.features(rows)
@@ -150,7 +153,11 @@ class Dataset:
     left_out: Split | None = None
     """The training examples that were dropped because they are test examples too."""
     cautions: tuple[str, ...] = ()
-    """Warnings that bear on its figures, for the report. They were logged when it was opened."""
+    """Facts about its splits, for the report. They were logged when it was opened."""
+    readings: tuple[str, ...] = ()
+    """How its files were read, for `raycl check`."""
+    unfit_names: str | None = None
+    """Why its class names cannot serve as prompts. Methods that read text are then refused."""
 
 
 def content_digest(content: bytes) -> int:

@@ -1,6 +1,6 @@
 """What a layout says about a dataset, before any example is read; and the dataset that comes of reading them."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from raycl.data.cautions import caution
 from raycl.data.classes.name_files import read_classes, read_names
-from raycl.data.classes.names import WNID, find_classes, in_order, renamed
+from raycl.data.classes.names import WNID, Lookup, find_classes, in_order, renamed
 from raycl.data.dataset import Dataset, Source, Split, readable
 from raycl.data.files.text import read_text
+from raycl.data.files.verify import EncodedImages
 from raycl.data.spec import DatasetSpec
 from raycl.data.streams.shot_lists import read_shot_lists
 from raycl.data.streams.splits import hold_out
@@ -24,6 +25,11 @@ class Labelled:
     source: Source
     labels: np.ndarray
     """For each row of the source, the position of its class in the listing."""
+
+    def with_bit_depth(self, bit_depth: int | None) -> "Labelled":
+        if not isinstance(self.source, EncodedImages):
+            return self
+        return replace(self, source=replace(self.source, bit_depth=bit_depth))
 
     def whole(self) -> Split:
         """All of its images, each of which is known to decode."""
@@ -43,7 +49,7 @@ class Listing:
     """If there is none, a share of each class is held out."""
     test_share: float = 0.2
     held_out_by_design: bool = False
-    """Whether the benchmark is defined by that held-out share, so that it needs no warning."""
+    """Whether the benchmark is defined by that held-out share, so that the report need not note it."""
     is_one_video_a_class: bool = False
     """Whether each class's training images are the frames of one video, as in a session of CORe50."""
     subset: tuple[str, ...] | None = None
@@ -51,10 +57,10 @@ class Listing:
     """Ids that a paper's lists keep, and their order of arrival. The entry's own keys come first."""
 
 
-def listed_classes(spec: DatasetSpec, key: str) -> list[str]:
-    """The words of `subset` or `order`."""
+def listed_classes(spec: DatasetSpec, key: str, *spellings: Sequence[str]) -> list[str]:
+    """The words of `subset` or `order`. `spellings` are the data's ids and names."""
     given = getattr(spec, key)
-    return read_classes(spec.file(given, key), key) if isinstance(given, Path) else list(given)
+    return read_classes(spec.file(given, key), key, Lookup(*spellings)) if isinstance(given, Path) else list(given)
 
 
 def read_listing(listing: Listing, spec: DatasetSpec, shuffled: bool, *, is_domain: bool = False) -> Dataset:
@@ -63,7 +69,8 @@ def read_listing(listing: Listing, spec: DatasetSpec, shuffled: bool, *, is_doma
         raise InputError("this data has a test split of its own. Remove this key.", "test_share")
     kept = list(range(len(listing.ids)))
     if spec.subset is not None:
-        kept = sorted(find_classes(listed_classes(spec, "subset"), listing.ids, listing.names, "subset"))
+        words = listed_classes(spec, "subset", listing.ids, listing.names)
+        kept = sorted(find_classes(words, listing.ids, listing.names, "subset"))
     elif listing.subset:
         kept = sorted(find_classes(listing.subset, listing.ids, listing.names, "lists"))
     ids = [listing.ids[label] for label in kept]
@@ -80,13 +87,13 @@ def read_listing(listing: Listing, spec: DatasetSpec, shuffled: bool, *, is_doma
 
     renumbered = np.full(len(listing.ids), -1)
     renumbered[kept] = np.arange(len(kept))
-    train, unusable = _read(listing.train, trained, renumbered)
+    train, unusable = _read(listing.train.with_bit_depth(spec.bit_depth), trained, renumbered)
     if listing.is_one_video_a_class:
         video_C = np.zeros(len(ids), train.digests.dtype)
         np.maximum.at(video_C, train.labels, train.digests)
         train = replace(train, recordings=video_C[train.labels])
     if listing.test:
-        test, more = _read(listing.test, np.arange(len(listing.test.labels)), renumbered)
+        test, more = _read(listing.test.with_bit_depth(spec.bit_depth), np.arange(len(listing.test.labels)), renumbered)
         unusable += more
     else:
         share = spec.test_share or listing.test_share
@@ -100,9 +107,10 @@ def read_listing(listing: Listing, spec: DatasetSpec, shuffled: bool, *, is_doma
 
     faults = []
     if unusable:
-        faults.append(
-            f"these examples cannot be used: {some(unusable, OFFENDERS)}. Restore them, or take them out of the data."
-        )
+        remedy = "Restore them, or take them out of the data."
+        if not (len(train) and len(test)) and unusable[0].endswith("(missing)"):
+            remedy += " If a list's paths start from another folder, give it as `image_folder`."
+        faults.append(f"these examples cannot be used: {some(unusable, OFFENDERS)}. {remedy}")
     for part, split in () if is_domain else (("training", train), ("test", test)):
         if len(empty := np.flatnonzero(np.bincount(split.labels, minlength=len(ids)) == 0)):
             titles = [ids[i] if ids[i] == names[i] else f"{ids[i]} ({names[i]})" for i in empty]
@@ -115,20 +123,16 @@ def read_listing(listing: Listing, spec: DatasetSpec, shuffled: bool, *, is_doma
 
 def _names(spec: DatasetSpec, listing: Listing, kept: list[int]) -> tuple[str, ...]:
     given, key = spec.class_names, "class_names"
-    ids, own = [listing.ids[label] for label in kept], tuple(listing.names[label] for label in kept)
+    ids, names = [listing.ids[label] for label in kept], tuple(listing.names[label] for label in kept)
     if isinstance(given, dict):
-        return renamed(given, ids, own)
+        return renamed(given, ids, names)
     if not isinstance(given, Path):
-        return own if given is None else in_order(given, ids, "this list", key)
+        return names if given is None else in_order(given, ids, "this list", key)
     file = spec.file(given, key)
     # A file may number the classes otherwise than the data does, so WordNet ids come before labels.
     by_wnid = all(map(WNID.fullmatch, listing.names)) and WNID.search(read_text(file, key))
     every = listing.names if by_wnid else listing.ids
-    if len(kept) < len(every):
-        with suppress(InputError):  # the file may name the subset alone
-            names = read_names(file, every, key, spec.name)
-            return tuple(names[label] for label in kept)
-    return read_names(file, [every[label] for label in kept], key, spec.name)
+    return read_names(file, spec, key, every, [every[label] for label in kept])
 
 
 def _order(spec: DatasetSpec, ids: list[str], names: tuple[str, ...], shuffled: bool) -> tuple[int, ...] | None:
@@ -136,7 +140,7 @@ def _order(spec: DatasetSpec, ids: list[str], names: tuple[str, ...], shuffled: 
         return None
     if spec.order in (None, "unshuffled"):
         return tuple(range(len(ids)))
-    order = find_classes(listed_classes(spec, "order"), ids, names, "order")
+    order = find_classes(listed_classes(spec, "order", ids, names), ids, names, "order")
     if lacking := sorted(set(range(len(ids))) - set(order)):
         raise InputError(
             f"it lacks these classes: {some([names[label] for label in lacking])}. "

@@ -15,9 +15,9 @@ import numpy as np
 import raycl.data.benchmarks as package
 from raycl.data.benchmarks import Benchmark, catalogue
 from raycl.data.cautions import caution, collecting
-from raycl.data.classes.names import folded, makes_no_prompt
+from raycl.data.classes.names import WNID, folded, makes_no_prompt, may_be_numbered
 from raycl.data.classes.templates import GENERIC
-from raycl.data.dataset import Dataset
+from raycl.data.dataset import Dataset, readable
 from raycl.data.layouts import open_layout
 from raycl.data.listing import read_listing
 from raycl.data.spec import DatasetSpec
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 @cache
 def benchmarks() -> dict[str, Benchmark]:
-    """Those that ship with raycl, and those of the entry-point group `raycl.datasets`."""
+    """The benchmarks that ship with raycl, and those of the entry-point group `raycl.datasets`."""
     modules = [
         importlib.import_module(f"{package.__name__}.{info.name}") for info in pkgutil.iter_modules(package.__path__)
     ]
@@ -39,7 +39,7 @@ def benchmarks() -> dict[str, Benchmark]:
     added = {
         benchmark.name: benchmark for benchmark in (point.load() for point in entry_points(group="raycl.datasets"))
     }
-    return {own.name: own for own in shipped if own.by_name or not match_name(own.name, added)} | added
+    return {each.name: each for each in shipped if each.by_name or not match_name(each.name, added)} | added
 
 
 def find_benchmark(spec: DatasetSpec) -> Benchmark:
@@ -55,8 +55,10 @@ def find_benchmark(spec: DatasetSpec) -> Benchmark:
     elif name := match_name(spec.name, benchmarks()):
         raise InputError(f"there is no folder {spec.root}. For the benchmark, write `benchmark: {name}`.", "root")
     else:
-        own = f"For your own data, give an existing folder as `root`{f': there is no {spec.root}' * bool(spec.root)}."
-        raise InputError(f"unknown dataset {spec.name}. {suggest(spec.name, benchmarks())} {own}", "name")
+        remedy = (
+            f"For your own data, give an existing folder as `root`{f': there is no {spec.root}' * bool(spec.root)}."
+        )
+        raise InputError(f"unknown dataset {spec.name}. {suggest(spec.name, benchmarks())} {remedy}", "name")
     memory = spec.model_dump(include={"memory", "memory_per_class"}, exclude_none=True)
     return replace(benchmark, defaults={**benchmark.defaults, **memory})
 
@@ -103,26 +105,44 @@ def refuse_faults(faults: Sequence[InputError]) -> None:
 
 def inspect_dataset(spec: DatasetSpec) -> Dataset:
     """Like `open_dataset`, but faults in the examples are returned with the rest of the data."""
-    with collecting() as cautions:
+    with collecting() as notes:
         if spec.parts:
             dataset = _join_parts(spec)
         else:
             dataset = _read(spec)
             dataset = without_test_copies(dataset, dataset.test.digests, spec.name)
         _caution_of_twins(spec, dataset)
-    return replace(dataset, cautions=tuple(cautions))
+    return replace(dataset, cautions=tuple(notes.cautions), readings=tuple(dict.fromkeys(notes.readings)))
 
 
 def _caution_of_twins(spec: DatasetSpec, dataset: Dataset) -> None:
     # Domains share their classes, and with a task id a class competes only with those of its own part.
     rivals = dataset.parts if spec.parts and (spec.rules.by_domain or spec.rules.tells_task) else [dataset]
     for data in rivals:
-        counts = Counter(map(folded, data.classes))
-        if twins := sorted({name for name in data.classes if counts[folded(name)] > 1}):
-            caution(
-                f"{spec.name}: several classes are called {some(twins)}. They stay separate classes, which prompts "
-                "cannot tell apart. `class_names` renames them."
-            )
+        if twins := _twins(data.classes):
+            caution(f"{spec.name}: several classes are called {some(twins)}. They stay separate classes.")
+
+
+def _twins(names: Sequence[str]) -> list[str]:
+    counts = Counter(map(folded, names))
+    return sorted({name for name in names if counts[folded(name)] > 1})
+
+
+def _unfit_names(spec: DatasetSpec, known: Benchmark | None, names: Sequence[str]) -> str | None:
+    """Why text cannot tell these classes apart. A benchmark's names stay as published, as ImageNet's twins do."""
+    if not (known and spec.class_names is None) and (twins := _twins(names)):
+        return f"several classes of {spec.name} are called {some(twins)}"
+    typed = spec.class_names.values() if isinstance(spec.class_names, dict) else spec.class_names
+    meant = set() if typed is None or isinstance(typed, Path) else {readable(n) for n in typed if not WNID.match(n)}
+    if spec.descriptions or (known and known.has_numeric_names):
+        return None
+    if mute := [name for name in names if makes_no_prompt(name) and name not in meant]:
+        return f"these class names of {spec.name} make no prompt: {some(mute)}"
+    if spec.class_names is None and may_be_numbered(names):
+        return (
+            f"the class names of {spec.name} start with numbers, which may only be there to sort them: {some(names, 3)}"
+        )
+    return None
 
 
 def _read(spec: DatasetSpec, *, is_domain: bool = False, shares_root: bool = False) -> Dataset:
@@ -137,12 +157,11 @@ def _read(spec: DatasetSpec, *, is_domain: bool = False, shares_root: bool = Fal
     dataset = read_listing(listing, spec, benchmark.shuffled, is_domain=is_domain)
     if difference := benchmark.difference(dataset, counting_images=not spec.shot_lists):
         caution(f"{difference}, so its figures do not compare with published ones.")
-    if not benchmark.has_numeric_names and (mute := [name for name in dataset.classes if makes_no_prompt(name)]):
-        caution(
-            f"{spec.name}: these class names make no prompt: {some(mute)}. Give `class_names`, or methods that read "
-            "text will do badly."
-        )
-    return replace(dataset, has_published_split=bool(known and listing.test and not (spec.train or spec.test)))
+    return replace(
+        dataset,
+        has_published_split=bool(known and listing.test and not (spec.train or spec.test)),
+        unfit_names=_unfit_names(spec, known, dataset.classes),
+    )
 
 
 def _domain(spec: DatasetSpec, benchmark: Benchmark) -> str | None:
@@ -175,4 +194,5 @@ def _join_parts(spec: DatasetSpec) -> Dataset:
         join([part.test for part in parts], counts),
         parts=tuple(parts),
         faults=tuple(faults),
+        unfit_names=next(filter(None, (part.unfit_names for part in parts)), None),
     )

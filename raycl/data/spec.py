@@ -30,7 +30,7 @@ DEFAULT_ORDER_SEED = 1993
 
 INHERITED = (
     *("root", "lists", "templates", "descriptions", "order_seed", "shots", "train_per_class", "test_per_class"),
-    *("imbalance", "label_noise"),
+    *("imbalance", "label_noise", "bit_depth"),
 )
 """What an entry with `parts` hands on to each part that does not say otherwise."""
 OF_THE_WHOLE = ("label", "metric", "memory", "memory_per_class", "scenario", "online", "parts")

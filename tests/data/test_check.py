@@ -14,10 +14,11 @@ def test_check_shows_tasks_copies_and_names_and_draws_each_task(pets, tmp_path):
     shutil.copy(pets / "train/cat/train000_0.png", pets / "test/cat/leak.png")
     shutil.copy(pets / "train/cat/train000_1.png", pets / "train/dog/mislabelled.png")
     Image.new("RGB", (9, 9), "red").save(pets / "train/cat/a.png")
-    entry = {"name": "my/pets", "root": str(pets), "tasks": 4, "order": "unshuffled", "class_names": {"dog": "17"}}
+    entry = {"name": "my/pets", "root": str(pets), "tasks": 4, "order": "unshuffled", "class_names": "names.txt"}
+    put(pets / "names.txt", "cat\ncrème brûlée\n17\ncavy")
     result = raycl("check", write_sweep(tmp_path, datasets=[entry]), "datasets.0.tasks=2")
     text = " ".join(result.output.split())
-    assert result.exit_code == 0
+    assert result.exit_code == 0 and "is read as `format: folder`" in text
     assert "1 2 6 5 1.0 : 1 cat (3), crème brûlée (3)" in text
     assert f"train000_0.png = {pets}/test/cat/leak.png" in text
     assert f"train000_1.png (cat) = {pets}/train/dog/mislabelled.png (17)" in text

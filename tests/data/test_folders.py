@@ -6,8 +6,9 @@ import unicodedata
 import numpy as np
 import pytest
 
+from raycl.data.dataset import readable
 from raycl.data.files import verify
-from raycl.data.files.images import decode
+from raycl.data.files.images import decode, decode_and_measure
 from raycl.errors import InputError
 from tests.data.miniatures import examples, picture, put, write_folders
 from tests.data.support import NAMES, PETS, dataset_of, refusal, stream_of
@@ -39,13 +40,44 @@ def test_an_ordinary_folder_gives_the_clean_result(pets, tmp_path, warnings):
 
 
 def test_nothing_is_left_out_silently(pets, warnings):
-    put(pets / "train/cat/IMG_1.heic", "?")
+    put(pets / "train/cat/notes.doc", "?")
     put(pets / "train/stray.png", picture("stray"))
     shutil.copytree(pets / "train", pets / "val")
     dataset_of(pets)
     text = warnings()
-    assert all(word in text for word in ("train/cat/IMG_1.heic", "train/stray.png", "val is not used"))
+    assert all(word in text for word in ("train/cat/notes.doc", "train/stray.png", "val is not used"))
     assert "every training image of these classes is a test image too: cat" in refusal(pets, test="val")
+    put(pets / "train/cat/IMG_1.HEIC", "?")
+    assert "IMG_1.HEIC (not an image in a known format)" in refusal(pets)
+
+
+@pytest.mark.parametrize(
+    "splits", [("train", "test"), ("train2017", "val2017", "annotations"), ("seg_train", "seg_test")]
+)
+def test_splits_never_become_classes(tmp_path, splits):
+    for split, label, file, content in examples(2):
+        put(tmp_path / splits[split == "test"] / (PETS[label] if "seg" in splits[0] else "") / file, content)
+    (tmp_path / splits[-1]).mkdir(exist_ok=True)
+    assert "look like splits, not classes" in refusal(tmp_path)
+    assert dataset_of(tmp_path, format="folder", subset=splits[:2], test_share=0.5).classes[0] in map(readable, splits)
+
+
+@pytest.mark.parametrize(
+    ("folders", "names", "is_unclear"),
+    [
+        (["001.Grey_Heron", "017.Barn_Owl"], ("Grey Heron", "Barn Owl"), False),
+        (["0_real", "1_fake"], ("real", "fake"), False),
+        (["1. heron", "2. owl"], ("heron", "owl"), False),
+        (["1_euro", "2_euro"], ("1 euro", "2 euro"), False),
+        (["0.5 litres", "1.5 kilos"], ("0.5 litres", "1.5 kilos"), False),
+        (["2012_Audi", "2013_BMW"], ("2012 Audi", "2013 BMW"), False),
+        (["1_seat_kart", "2_door_coupe"], ("1 seat kart", "2 door coupe"), True),
+    ],
+)
+def test_numbers_that_only_sort_the_classes_stay_out_of_their_names(tmp_path, folders, names, is_unclear):
+    dataset = dataset_of(write_folders(tmp_path, folders))
+    assert (dataset.classes, bool(dataset.unfit_names)) == (names, is_unclear)
+    assert not dataset_of(tmp_path, class_names=list(names)).unfit_names
 
 
 def test_unsplit_folders_get_a_stratified_split_that_ignores_file_names(tmp_path):
@@ -108,7 +140,7 @@ def test_a_loop_of_links_is_refused(pets):
 
 def test_an_image_is_checked_once_until_it_changes(pets, monkeypatch, own_data_cache):
     decoded = []
-    monkeypatch.setattr(verify, "decode", lambda file: decoded.append(decode(file)))
+    monkeypatch.setattr(verify, "decode_and_measure", lambda file: decoded.append(file) or decode_and_measure(file))
     first = stream_of(pets)
     assert (stream_of(pets).key, len(decoded)) == (first.key, 20)
 

@@ -1,5 +1,6 @@
 import io
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ from PIL import Image, ImageOps
 
 from raycl.data.files import images
 from raycl.data.files.images import decode
+from tests.data.miniatures import put
+from tests.data.support import dataset_of, refusal
 
 GREY = np.random.RandomState(0).randint(256, size=(6, 8), dtype=np.uint8)
 CLEAN = Image.fromarray(GREY).convert("RGB")
@@ -77,7 +80,53 @@ def test_what_cannot_be_used_gives_its_reason():
         (io.BytesIO(b"<html>Not found</html>"), "not an image"),
         (io.BytesIO(b"P5 20000 20000 255 "), "178,956,970 pixels"),
         (saved(Image.new("L", (1, 201))), "200 times as long"),
+        (saved(Image.new("I", (2, 2), -1000), "TIFF"), "negative"),
         (saved(Image.new("F", (2, 2)), "TIFF"), "floating-point"),
     ):
         with pytest.raises(OSError, match=reason):
             decode(file)
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP"])
+def test_an_orientation_that_cannot_be_read_counts_as_none(format):
+    file, expected = saved(CLEAN, format, exif=b"Exif\0\0no TIFF header"), decode(saved(CLEAN, format))
+    assert np.array_equal(decode(file), expected) and np.array_equal(images.upright(Image.open(file)), expected)
+
+
+def write_deep(root, encode):
+    """Two classes of different shifts of one image. `encode` makes a file of its 8-bit values."""
+    for shift, place in enumerate(("train/a", "train/b", "test/a", "test/b")):
+        put(root / place / "0.png", encode(np.roll(GREY, shift)))
+    return root
+
+
+def grey_of(bits):
+    return lambda grey: saved(Image.fromarray((grey / 255 * (2**bits - 1)).round().astype(np.uint16))).read()
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_fewer_bits_in_a_sixteen_bit_file_must_be_stated_and_then_keep_their_contrast(tmp_path, bits):
+    root = write_deep(tmp_path, grey_of(bits))
+    assert f"`bit_depth: {bits}`" in refusal(root) == refusal(root)  # the second answer comes from the cache
+    stated, whole = (dataset_of(root, bit_depth=depth).train for depth in (bits, 16))
+    assert np.array_equal(stated.image(0), CLEAN) and np.max(whole.image(0)) <= 64
+    assert not set(stated.digests) & set(whole.digests)
+    assert f"values over {bits - 1} bits" in refusal(root, bit_depth=bits - 1)
+
+
+def test_images_that_use_all_sixteen_bits_need_no_key(tmp_path):
+    plain, stated = (dataset_of(write_deep(tmp_path, grey_of(16)), bit_depth=depth).train for depth in (None, 16))
+    assert np.array_equal(plain.image(0), CLEAN) and np.array_equal(plain.digests, stated.digests)
+
+
+def test_ten_bits_a_colour_are_refused(tmp_path):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    def encode(grey):
+        rows = b"".join(b"\0" + (4 * row.repeat(3).astype(int)).astype(">u2").tobytes() for row in grey)
+        header = chunk(b"IHDR", struct.pack(">IIBBBBB", 8, 6, 16, 2, 0, 0, 0))
+        return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+    assert "nearly black" in refusal(write_deep(tmp_path, encode))
+    assert "convert it to 8 bits a colour" in refusal(tmp_path, bit_depth=10)

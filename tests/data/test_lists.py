@@ -57,12 +57,12 @@ def test_one_list_has_a_split_column_or_gets_a_seeded_split(pets, root, rows):
     assert (len(unsplit.train), len(unsplit.test)) == (16, 4)
 
 
-def test_numbered_classes_take_the_names_of_their_folders_or_of_classes_txt(pets, warnings):
+def test_numbered_classes_take_the_names_of_their_folders_or_of_classes_txt(pets):
     for split in ("train", "test"):
         files = sorted((pets / split).rglob("*.png"))
         put(pets / f"{split}.txt", "\n".join(f"{f.relative_to(pets)} {10 - PETS.index(f.parent.name)}" for f in files))
     assert dataset_of(pets, format="list").classes == NAMES[::-1]
-    assert dataset_of(pets).classes == NAMES and "not by train.txt" in warnings()
+    assert refusal(pets).startswith("format: ") and dataset_of(pets, format="folder").classes == NAMES
     put(pets / "classes.txt", "w\nx\ny\nz")
     assert dataset_of(pets, format="list").classes == tuple("wxyz")
 
@@ -138,7 +138,45 @@ def test_coops_split_file_gives_train_and_test_and_names(pets, root, rows):
 def test_a_test_list_is_never_passed_over_in_silence(root, rows, warnings, folder):
     for split, name in (("train", "fold1"), ("test", "official_test")):
         put(root / f"{folder}{name}.csv", "".join(f"{path},{PETS[label]}\n" for path, label in rows[split]))
-    unused, held_out = dataset_of(root, train=f"{folder}fold1.csv").cautions
-    assert "official_test.csv" in unused and "seeded 20%" in held_out and warnings() == f"{unused}\n{held_out}"
+    assert "may be its test split" in (message := refusal(root, train=f"{folder}fold1.csv"))
+    assert message.startswith("test: ") and "official_test.csv" in message
     [asked_for] = dataset_of(root, train=f"{folder}fold1.csv", test_share=0.3).cautions
     assert "seeded 30%" in asked_for and not warnings()
+
+
+def test_paths_may_start_with_a_slash_and_from_any_folder(root):
+    places, lines = ("a/arcade", "b/barn/inside", "b/beach"), {"train": "", "test": ""}
+    for split, label, file, content in examples(3):
+        put(root / places[label] / file, content)
+        put(root / f"{split}_256" / places[label] / file, content)
+        lines[split] += f"/{places[label]}/{file} {label}\n"
+    for split, text in lines.items():
+        put(root / f"{split}.txt", text)
+    dataset = dataset_of(root)
+    assert (dataset.classes, len(dataset.train), len(dataset.test)) == (("arcade", "barn inside", "beach"), 9, 6)
+    for initial in "ab":
+        shutil.rmtree(root / initial)
+    assert "`image_folder`" in refusal(root)
+    assert (
+        dataset_of(root, image_folder=["train_256", "test_256"]).test.digests.tolist() == dataset.test.digests.tolist()
+    )
+
+
+def test_paths_that_fit_two_folders_are_refused(root, rows):
+    for split in rows:
+        put(root / f"{split}.csv", "".join(f"{path},{PETS[label]}\n" for path, label in rows[split]))
+    shutil.copytree(root / "all images", root / "images/all images")
+    assert refusal(root).startswith("image_folder: ")
+    assert "images/all images" in dataset_of(root, image_folder="images").train.describe(0)
+    assert "images/all images" not in dataset_of(root, image_folder=".").train.describe(0)
+
+
+def test_flat_splits_with_a_metadata_file_each_give_the_folders_stream(pets, root):
+    lines = {"train": ["file_name,label"], "test": ["file_name,label"]}
+    for split, label, _, content in examples(4):
+        put(root / split / (file := f"{len(lines[split])}.png"), content)  # both splits have a 1.png
+        lines[split].append(f"{file},{PETS[label]}")
+    for split, text in lines.items():
+        put(root / split / "metadata.csv", "\n".join(text))
+    assert stream_of(root).key == stream_of(root, train="train", test="test").key == stream_of(pets).key
+    assert "paths are in the column file_name, and labels in label" in " ".join(dataset_of(root).readings)

@@ -8,6 +8,7 @@ from raycl.data.registry import find_benchmark
 from raycl.errors import InputError
 from tests.data.miniatures import put, write_folders
 from tests.data.support import NAMES, dataset_of, refusal, spec_of, stream_of, write_parquet
+from tests.support import plan_of
 
 WANTED = ("cat", "crème brûlée", "dog, hound", "2012 Audi")
 
@@ -32,12 +33,11 @@ def numbered(tmp_path):
         ("a.txt", "1. cat\n2. crème brûlée\n3. dog, hound\n4. 2012 Audi"),
         ("a.txt", "1 001.cat\n2 002.crème_brûlée\n3 003.dog, hound\n4 004.2012_Audi"),
         ("a.txt", "9 - crème brûlée\n8 - cat\n10 - dog, hound\n11 - 2012 Audi"),
-        ("a.txt", "crème brûlée 9\ncat 8\ndog, hound 10\n2012 Audi 11"),
         ("a.txt", "9,crème brûlée\n8,cat\n10,dog, hound\n11,2012 Audi"),
-        ("a.txt", "{9: 'crème brûlée',\n 8: 'cat',\n 10: 'dog, hound',\n 11: \"2012 Audi\"}"),
-        ("a.txt", "['cat', 'crème brûlée',\n 'dog, hound', '2012 Audi']"),
+        ("a.yaml", "{9: 'crème brûlée',\n 8: 'cat',\n 10: 'dog, hound',\n 11: \"2012 Audi\"}"),
+        ("a.yaml", "['cat', 'crème brûlée',\n 'dog, hound', '2012 Audi']"),
         ("a.txt", "'cat',\n'crème brûlée',\n'dog, hound',\n'2012 Audi',"),
-        ("a.txt", "- cat\n- crème brûlée\n- dog, hound\n- 2012 Audi"),
+        ("a.yml", "- cat\n- crème brûlée\n- dog, hound\n- 2012 Audi"),
         ("a.csv", ',label,name\n0,11,2012 Audi\n1,8,cat\n2,10,"dog, hound"\n3,9,crème brûlée'),
         ("a.csv", "My classes\n\nid;label;name\n1;11;2012 Audi\n2;8;cat\n3;10;dog, hound\n4;9;crème brûlée"),
         ("a.yaml", "path: here\nnames:\n  8: cat\n  9: crème brûlée\n  10: dog, hound\n  11: 2012 Audi"),
@@ -57,13 +57,14 @@ def test_a_names_file_in_any_ordinary_form_names_the_right_folders(numbered, fil
         ("a\nb\nc", "has 3 names, and the data has 4 classes"),
         ("id,name\n8,a\n9,b\n10,c", "no name for these classes: 11"),
         ("8,a\n9,b\n10,c\n11,d\n8,e", "calls 8 both a and e"),
-        ("name\nant\nbee\ncow", "has 3 names, and the data has 4 classes"),
+        ("name\nant\nbee\ncow", "`names_format: name`"),
         ("id,name\n8,ant\n9,\n10,cow\n11,doe", "no name for these classes: 9"),
         ("1,11,ant\n2,8,bee\n3,10,cow\n4,9,doe", "which of its columns"),
         ("8,ant,small\n9,bee,small\n10,cow,large\n11,doe,large", "several columns of text"),
         ("20 ant\n30 bee\n40 cow\n50 doe", "more than a name"),
         ("ant;small\nbee;small\ncow;large\ndoe;large", "more than a name"),
-        ("names = ['ant',\n'bee',\n'cow',\n'doe']", "more than a name"),
+        ("names = ['ant',\n'bee',\n'cow',\n'doe']", "looks like JSON, YAML or code"),
+        ("- ant\n- bee\n- cow\n- doe", "a .json or .yaml file"),
     ],
 )
 def test_a_names_file_that_does_not_fit_is_refused(numbered, text, expected):
@@ -85,8 +86,7 @@ def lines(form):
         ("a.txt", lines("{at}\t{id}\t{name}\n")),
         ("a.txt", lines("{id} {nth} {name}\n")),
         ("a.txt", lines("{at} {id} {name}\n")),
-        ("a.txt", lines("{id} {name} {at}\n")),
-        ("a.txt", lines("{name} {id}\n")),
+        ("a.txt", lines("{id}\t{name}\t{at}\n")),
         ("a.csv", "index,wnid,name\n" + lines("{at},{id},{name}\n")),
         ("a.json", "{" + lines('"{nth}": ["{id}", "{name}"],')[:-1] + "}"),
         ("a.json", json.dumps({"shed": ["rake", "hose"], "garden": GARDEN})),
@@ -104,7 +104,7 @@ def test_ids_of_other_data_are_refused(pets, tmp_path):
     assert "which of its columns" in refusal(pets, class_names=put(tmp_path / "a.txt", lines("{at}\t{id}\t{name}\n")))
     assert "under its keys shed" in refusal(pets, class_names=put(tmp_path / "a.json", '{"shed": ["rake", "hose"]}'))
     latin = put(tmp_path / "a.txt", "dog Canis\ncat Felis\nowl Strix")
-    assert "wrong class" in refusal(write_folders(tmp_path / "three", ["cat", "dog", "owl"]), class_names=latin)
+    assert "`names_format`" in refusal(write_folders(tmp_path / "three", ["cat", "dog", "owl"]), class_names=latin)
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,43 @@ def test_ids_of_other_data_are_refused(pets, tmp_path):
 )
 def test_a_number_that_belongs_to_a_name_stays(pets, names):
     assert dataset_of(pets, class_names=put(pets / "a.txt", "\n".join(names))).classes == names
+
+
+@pytest.mark.parametrize(
+    ("text", "form", "names"),
+    [
+        ("Windows 3\nXbox 1\nPlayStation 2", "name_id", ("Xbox", "PlayStation", "Windows")),
+        ("3 Doors Down\n1 Direction\n2 Pac", "id_name", ("Direction", "Pac", "Doors Down")),
+        ("cat Felis\ndog Canis\nowl Strix", "id_name", ("Felis", "Canis", "Strix")),
+        ("cat, domestic\ndog, hound\nowl, barn", "id_name", ("domestic", "hound", "barn")),
+        ("1 Windows 3\n2 Xbox 1\n3 PlayStation 2", "id_name", ("Windows 3", "Xbox 1", "PlayStation 2")),
+    ],
+)
+def test_a_file_with_two_readings_is_refused_until_a_key_settles_it(tmp_path, text, form, names):
+    keys = {"root": write_folders(tmp_path, ["cat", "dog", "owl"]), "class_names": put(tmp_path / "a.txt", text)}
+    assert "`names_format`" in refusal(**keys)
+    assert dataset_of(names_format="name", **keys).classes == tuple(text.splitlines())
+    assert dataset_of(names_format=form, **keys).classes == names
+
+
+@pytest.mark.parametrize("line", ["{name}\n", "{at},{name}\n", "{at},{name},\n"])
+def test_a_names_last_semicolon_stays(pets, line):
+    names = ("Tom&nbsp;", "Jerry", "a;", "Spike")
+    text = "".join(line.format(at=at, name=name) for at, name in enumerate(names))
+    assert dataset_of(pets, class_names=put(pets / "a.csv", text)).classes == names
+
+
+def test_a_class_that_is_called_like_a_header_is_kept(tmp_path):
+    root = write_folders(tmp_path, ["arrow", "bow", "target"])
+    assert dataset_of(root, subset=put(root / "a.txt", "target\nbow")).classes == ("bow", "target")
+    assert dataset_of(root, subset=put(root / "a.csv", "class\ntarget\nbow")).classes == ("bow", "target")
+    assert "under `subset` as a list" in refusal(root, subset=put(root / "a.csv", "target\nbow"))
+
+
+@pytest.mark.parametrize("text", ["bee\ncow", "ant\nbee\ncow\ndoe", "2 cow\n1 bee", "name\nbee\ncow"])
+def test_a_file_names_the_subset_or_all_classes(tmp_path, text):
+    put(write_folders(tmp_path, list("0123")) / "a.txt", text)
+    assert dataset_of(tmp_path, class_names="a.txt", subset=[1, 2]).classes == ("bee", "cow")
 
 
 def test_numbers_from_1_name_a_subset_of_labels_from_0(tmp_path):
@@ -154,11 +191,20 @@ def test_names_in_another_order_than_the_folders_would_mislabel_them(pets):
     assert "no class of the data" in refusal(pets, class_names={"cow": "cattle"})
 
 
-def test_names_that_make_no_prompt_draw_a_warning(numbered, warnings):
+def test_text_methods_are_refused_on_names_that_say_nothing(numbered, tmp_path):
     assert all(map(makes_no_prompt, ["7", "001", "n01440764", "class 3", ""]))
     assert not any(map(makes_no_prompt, ["737 Boeing", "cat", "猫", "B12", "c", "label"]))
-    dataset_of(numbered)
-    assert "make no prompt: 10, 11, 8, 9" in warnings()
+
+    def plan(method, **keys):
+        return plan_of(
+            tmp_path, datasets=[{"name": "mine", "root": str(numbered), "tasks": 2, **keys}], methods=[method]
+        )
+
+    with pytest.raises(InputError, match=r"methods\[0\]: zero_shot reads .* make no prompt: 10, 11, 8, 9"):
+        plan("zero_shot")
+    with pytest.raises(InputError, match="several classes of mine are called Owl, owl"):
+        plan("zero_shot", class_names=["owl", "Owl", "cat", "dog"])
+    assert plan("ncm") and plan("zero_shot", class_names=[8, 9, 10, 11])
 
 
 def prompts_of(root, own=None, **keys):
@@ -184,3 +230,10 @@ def test_descriptions_replace_templates_and_must_cover_every_class(pets):
         put(pets / "cupl.json", text)
         with pytest.raises(InputError, match=expected):
             prompts_of(pets, **keys)
+
+
+def test_cupls_names_for_flowers_find_their_classes(tmp_path):
+    texts = {name: [f"About the {name}."] for name in ("globe flower", "pink and yellow dahlia", "air plant")}
+    put(write_folders(tmp_path, ["16", "60", "93"]) / "cupl.json", json.dumps(texts))
+    prompts = prompts_of(tmp_path, benchmark="flowers102", descriptions="cupl.json", order="unshuffled")
+    assert prompts == tuple(map(tuple, texts.values()))

@@ -85,12 +85,12 @@ def test_reopening_reads_no_image(tmp_path, monkeypatch):
     assert stream_of(tmp_path).key == key
 
 
-def test_files_that_are_left_out_are_named(tmp_path):
+def test_files_that_may_belong_to_a_split_are_left_out_only_on_request(tmp_path):
     write_parquet(tmp_path, PETS)
     assert not dataset_of(tmp_path).cautions
     put(tmp_path / "train-rest.parquet", "never read")
-    [left_out] = dataset_of(tmp_path).cautions
-    assert "not used: train-rest.parquet" in left_out
+    assert "may belong to train: train-rest.parquet" in refusal(tmp_path)
+    assert len(dataset_of(tmp_path, train="train").train) == 12
 
 
 def test_a_damaged_copy_is_noticed_and_made_again(tmp_path, own_data_cache):

@@ -293,18 +293,17 @@ def test_odd_values_get_a_message(tmp_path, override, message):
     assert message in " ".join(result.output.split())
 
 
-def test_prompts_that_are_cut_short_draw_a_caution(tmp_path, caplog):
+def test_prompts_that_are_cut_short_are_noted_and_refused_once_they_are_equal(tmp_path, caplog):
     def cautions(template):
         plan = plan_of(tmp_path, methods=["zero_shot", "ncm"], datasets=[DIGITS | {"templates": [template]}])
         return [[text for text in own if "cut short" in text] for own in plan.cautions.values()]
 
     assert cautions("a " * 74 + "{}") == [[], []]  # with the start and the end, exactly 77 tokens
-    [[late_name], []] = cautions("a " * 75 + "{}")
-    assert "text cannot tell them apart" in late_name
-    assert caplog.text.count(late_name) == 1
+    with pytest.raises(InputError, match=r"zero_shot reads the classes' prompts, but .* the same within the 77 tokens"):
+        cautions("a " * 75 + "{}")
     [[early_name], []] = cautions("{}" + " a" * 75)
     assert "77 tokens" in early_name
-    assert "apart" not in early_name
+    assert caplog.text.count(early_name) == 1
 
 
 def test_a_setting_that_keys_leave_out_may_be_given_its_default():

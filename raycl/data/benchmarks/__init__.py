@@ -36,7 +36,7 @@ class Benchmark:
     """Values for any method that has a setting of that name, such as `memory`."""
     classes: int | None = None
     images: int | None = None
-    """In both splits, where that is fixed. A copy with other numbers of classes or images draws a warning."""
+    """The number of images in both splits, where that is fixed. The report notes a copy of another size."""
     shuffled: bool = True
     """Whether its classes arrive in a shuffled order."""
     method_defaults: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
@@ -47,9 +47,11 @@ class Benchmark:
     """For each value of the key `lists`, the fields above that it replaces."""
     descriptions: Mapping[str, Descriptions] = field(default_factory=dict)
     """Published sentences about its classes, by the name that the key `descriptions` gives."""
+    synonyms: Mapping[str, str] = field(default_factory=dict)
+    """The names that well-known files of descriptions have for some of its classes."""
     domains: tuple[str, ...] = ()
     has_numeric_names: bool = False
-    """Whether names such as 737-300 are its real ones, and need no warning."""
+    """Whether names such as 737-300 are its real ones, so that text methods may read them."""
     by_name: bool = True
     """Whether `name` chooses it even with `root` or `hub`. If not, such an entry is the user's own data."""
 

@@ -227,6 +227,7 @@ BENCHMARKS = (
         "102 flowers (Oxford).",
         ("a photo of a {}, a type of flower.",),
         classes=102,
+        synonyms={"pink-yellow dahlia": "pink and yellow dahlia", "ball moss": "air plant"},  # as in CuPL
     ),
     _of_mtil(
         Layout(

@@ -29,8 +29,17 @@ def read_descriptions(spec: DatasetSpec, benchmark: Benchmark, classes: Sequence
     if not lists or not all(isinstance(text, str) for texts in lists for text in texts):
         raise InputError(f'{file} must map class names to sentences: {{"cat": ["A cat has…"]}}.', KEY)
     by_key, by_spelling = Lookup(list(given)), Lookup(*spellings)
-    found = (by_spelling(name) if by_key(name) is None else by_key(name) for name in classes)
+
+    def position(name: str) -> int | None:
+        places = (by_key(name), by_key(benchmark.synonyms.get(name, name)), by_spelling(name))
+        return next((at for at in places if at is not None), None)
+
+    found = map(position, classes)
     prompts = tuple(() if at is None else tuple(filter(None, map(str.strip, lists[at]))) for at in found)
     if lacking := [name for name, texts in zip(classes, prompts, strict=True) if not texts]:
-        raise InputError(f"{file} does not describe these classes: {some(lacking)}. Add them.", KEY)
+        raise InputError(
+            f"{file} does not describe these classes: {some(lacking)}. Add them. If it calls them otherwise, "
+            "give its names in `class_names`, as in {NAME HERE: NAME THERE}.",
+            KEY,
+        )
     return prompts

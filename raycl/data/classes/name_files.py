@@ -1,108 +1,139 @@
-"""Files that name classes, and files that list them. docs/datasets.md has their forms."""
+"""Files that name classes, and files that list them. docs/own-data.md has their forms."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from raycl.data.classes.names import WNID, Lookup, by_id, in_order, makes_no_prompt
+from raycl.data.classes.names import WNID, Lookup, by_id, in_order, makes_no_prompt, without_numbering
 from raycl.data.dataset import readable
-from raycl.data.files.text import as_number, cells_of, read_document, read_lines
+from raycl.data.files.text import as_number, cells_of, is_document, is_table, parse_yaml, read_document, read_lines
+from raycl.data.spec import DatasetSpec
 from raycl.errors import InputError, some
 from raycl.settings import match_name
 
 NAME_HEADERS = ("name", "names", "class_name", "class_names")
 CLASS_HEADERS = (*NAME_HEADERS, "class", "classes", "category", "label", "labels")
 ID_HEADERS = ("label", "class_id", "class", "target", "id")
-"""Each in order of preference."""
+"""Each list of headers is in order of preference."""
 HEADERS = (*CLASS_HEADERS, *ID_HEADERS, "wnid")
+SEPARATORS = "\t;,:|="
 NAMES_FORM = (
     "Give one name a line; or a table with the columns `id` and `name`, where the id is a class's folder or label; "
-    'or JSON, as ["cat", "dog"] or {"ID": "cat"}.'
+    'or a .json or .yaml file, as ["cat", "dog"] or {"ID": "cat"}.'
 )
-CLASSES_FORM = "Give one class a line, or a list as in [2, 0, 1], alone or under the key `class_order`."
+SETTLE = "Say what a line holds with `names_format`: name, id_name or name_id."
+CLASSES_FORM = "Give one class a line, or a list as in [2, 0, 1]: alone, or in a .yaml file under `class_order`."
 
-_FIRST_WORD = re.compile(r"(?P<word>\S+?)(?:[.)](?!\d+(?:\s|e[-+]))\s*|\s+(?:[-–=>]+\s+)?)(?P<rest>\S.*)")
-_LAST_WORD = re.compile(r"(?P<rest>.*\S)\s+(?P<word>\S+)")
+_FIRST_WORD = re.compile(r"(\S+?)(?:[.),](?!\d+(?:\s|e[-+]))\s*|\s+(?:[-–=>]+\s+)?)(\S.*)")
 
 Table = list[list[str]]
 
 
-def read_names(file: Path, ids: Sequence[str], key: str, dataset: str = "") -> tuple[str, ...]:
-    """A name for each id. A JSON or YAML file of several datasets' names is looked up by `dataset`."""
-    reader = _NameReader(file, ids, key)
-    document = read_document(file, key)
-    return reader.from_lines(read_lines(file, key)) if document is None else reader.from_document(document, dataset)
+def read_names(file: Path, spec: DatasetSpec, key: str, ids: Sequence[str], kept: Sequence[str]) -> tuple[str, ...]:
+    """A name for each of the `kept` ids. The file may name those alone, or all `ids` of the data."""
+    reader = _NameReader(file, key, ids, kept)
+    if is_document(file):
+        return reader.from_document(read_document(file, key), spec.name)
+    lines = _without_padding(read_lines(file, key))
+    if spec.names_format == "name":
+        return reader.in_order(list(map(_unquoted, lines)))
+    if spec.names_format:
+        return reader.from_pairs(lines, id_first=spec.names_format == "id_name")
+    return without_numbering(reader.from_lines(lines))
 
 
 class _NameReader:
-    def __init__(self, file: Path, ids: Sequence[str], key: str) -> None:
-        self.file, self.ids, self.key, self.find = file, ids, key, Lookup(ids)
+    def __init__(self, file: Path, key: str, ids: Sequence[str], kept: Sequence[str]) -> None:
+        self.file, self.key, self.ids, self.kept, self.find = file, key, ids, kept, Lookup(ids)
 
-    def refusal(self, cause: str) -> InputError:
-        return InputError(f"{self.file} {cause}. {NAMES_FORM}", self.key)
+    def refusal(self, cause: str, remedy: str = NAMES_FORM) -> InputError:
+        return InputError(f"{self.file} {cause}. {remedy}", self.key)
 
     def matches(self, column: Sequence[str]) -> int:
         """How many classes have their id in this column."""
         return len(set(map(self.find, column)) - {None})
 
+    def could_be_ids(self, column: Sequence[str]) -> bool:
+        return self.matches(column) >= len(self.kept) or _counts_up(column)
+
     def from_document(self, document: Any, dataset: str) -> tuple[str, ...]:
-        if isinstance(document, dict) and self.matches(list(map(str, document))) < len(self.ids):
+        if isinstance(document, dict) and self.matches(list(document)) < len(self.kept):
             document = _section(document, (dataset, *NAME_HEADERS, "classes"))
         if isinstance(document, list) and all(isinstance(name, str) for name in document):
-            return in_order(document, self.ids, self.file, self.key)
+            return self.in_order(document)
         rows = document if isinstance(document, list) else []
         if isinstance(document, dict):
-            if all(isinstance(name, str) for name in document.values()) and self.matches(list(document)) == len(
-                self.ids
-            ):
-                return by_id(document.items(), self.ids, self.file, self.key)
+            if all(isinstance(name, str) for name in document.values()) and self.could_be_ids(list(document)):
+                return self.by_id(list(document), list(document.values()))
             rows = [[word, *value] if isinstance(value, list) else [word, value] for word, value in document.items()]
         flat = all(isinstance(row, list) and all(isinstance(cell, str | int) for cell in row) for row in rows)
         if flat and (names := self.from_table([list(map(str, row)) for row in rows])):
             return names
         keys = f" under its keys {some(list(document), 5)}" if isinstance(document, dict) else ""
-        raise self.refusal(f"does not name each of the classes {some(self.ids, 5)}{keys}")
+        raise self.refusal(f"does not name each of the classes {some(self.kept, 5)}{keys}")
+
+    def from_pairs(self, lines: list[str], id_first: bool) -> tuple[str, ...]:
+        """Each line is cut once, at the separator that sets its id apart."""
+        for separator in f"{SEPARATORS} ":
+            cut = (line.split(separator, 1) if id_first else line.rsplit(separator, 1)[::-1] for line in lines)
+            rows = [[_unquoted(cell) for cell in row] for row in cut if len(row) == 2]
+            if self.could_be_ids(words := [word for word, _ in rows]):
+                return self.by_id(words, [name for _, name in rows])
+        end = "start" if id_first else "end"
+        raise self.refusal(f"lacks lines that {end} with the ids {some(self.kept, 5)}", "Correct `names_format`.")
 
     def from_lines(self, lines: list[str]) -> tuple[str, ...]:
-        names = next(filter(None, map(self.from_table, self.tables(lines))), None)
-        if names is None:
-            plain = [_unquoted(line) for line in lines]
-            if plain and match_name(plain[0], HEADERS) and self.find(plain[0]) is None:
-                del plain[0]
-            self.refuse_syntax(plain)
-            return in_order(plain, self.ids, self.file, self.key)
-        self.refuse_syntax(names)
-        return names
+        for separator in SEPARATORS:
+            if names := self.from_table([self.cells(line, separator) for line in lines]):
+                return names
+        rows = _split_at_spaces(lines)
+        if names := self.from_table(rows):
+            words = [row[0] for row in rows]
+            if _counts_up(words) and not self.matches(words) and len(rows[0]) == 2 and not _ascends(words):
+                spaced = [line for line in lines if re.match(r"\d+ +\w", line)]  # as in `3 Doors Down` and `2 Pac`
+                self.refuse_unclear(spaced)
+            self.refuse_unclear(self.ending_in_ids([row[-1] for row in rows]))
+            return names
+        return self.from_plain(list(map(_unquoted, lines)))
 
-    def refuse_syntax(self, names: Sequence[str]) -> None:
-        """Refuse names that still hold a part of their line that is no name, which would end up in prompts."""
-        found = [line for name in names if (line := re.fullmatch(r"\(?(\d+)[\s.):,]+(.*[^\W\d].*)", name))]
-        numbered = len({line[1] for line in found}) == len(names) > 1 and _differ([line[2] for line in found])
-        in_columns = all(re.search(r"[;|=]|,\S", name) for name in names)
-        marked = [name for name in names if re.search(r"\t|n\d{8}.|.n\d{8}|^[-*\[{] |[=:]\s*[\[{(]", name)]
-        if suspects := names if numbered or in_columns else marked:
-            raise self.refusal(f"has lines that hold more than a name and an id of the data: {some(suspects, 3)}")
+    def cells(self, line: str, separator: str) -> list[str]:
+        # Outside CSV, a comma before a space belongs to the name, as in `n01440764,tench, Tinca tinca`.
+        if separator == "," and '"' not in line and not is_table(self.file):
+            return [cell.strip() for cell in re.split(r",(?!\s)", line)]
+        return cells_of(line, separator)
 
-    def tables(self, lines: list[str]) -> Iterator[Table]:
-        """The lines as cells, by each separator in turn."""
-        for separator in "\t;,:|=":
-            yield [_cells(line, separator) for line in lines]
-        # Names hold spaces too, so only a number or a WordNet id is split off at one.
-        found = filter(None, map(_FIRST_WORD.fullmatch, lines))
-        rows = [[line["word"], line["rest"]] for line in found if _is_code(line["word"])]
-        if _differ([rest for _, rest in rows]):
-            yield self.with_column(self.with_column(rows, _FIRST_WORD), _LAST_WORD)
-        yield self.with_column([[line] for line in lines], _LAST_WORD)
+    def from_plain(self, names: list[str]) -> tuple[str, ...]:
+        """One name a line, perhaps under a header."""
+        if names and match_name(names[0], HEADERS) and self.find(names[0]) is None:
+            if len(names) in (len(self.ids), len(self.kept)):
+                raise self.refusal(
+                    f"starts with {names[0]}, which is a class's name, or else a header above one name too few",
+                    "Add the missing name, or `names_format: name`.",
+                )
+            names = names[1:]
+        if marked := [name for name in names if re.search(r"^[-*] |^[\[{]|[=:]\s*[\[{(]", name)]:
+            raise self.refusal(f"looks like JSON, YAML or code: {some(marked, 3)}", f"{NAMES_FORM} {SETTLE}")
+        firsts = [re.split(r"[\s,]+", name, maxsplit=1) for name in names]
+        if all(len(parts) == 2 for parts in firsts) and _differ([rest for _, rest in firsts]):
+            words = [word for word, _ in firsts]
+            numbered = None not in map(as_number, words) and len(set(words)) == len(words)
+            self.refuse_unclear(names if numbered or self.could_be_ids(words) else [])
+        self.refuse_unclear(names if all(re.search(r"[;|=].|,\S", name) for name in names) else [])
+        self.refuse_unclear([name for name in names if re.search(r"\t|n\d{8}.|.n\d{8}", name)])
+        self.refuse_unclear(self.ending_in_ids(names))
+        return self.in_order(names)
 
-    def with_column(self, rows: Table, pattern: re.Pattern[str]) -> Table:
-        """Split a word off each row's last cell, if those words are ids. The 2012 of `2012 Audi` is none."""
-        found = [cell for row in rows if (cell := pattern.fullmatch(row[-1])) and _is_code(cell["word"])]
-        words = [cell["word"] for cell in found]
-        are_ids = _counts_up(words) or all(map(WNID.fullmatch, words)) or self.matches(words) == len(self.ids)
-        if len(found) < len(rows) or not are_ids or not _differ([cell["rest"] for cell in found]):
-            return rows
-        return [[*row[:-1], cell["word"], cell["rest"]] for row, cell in zip(rows, found, strict=True)]
+    def ending_in_ids(self, names: list[str]) -> list[str]:
+        """The names, if their last words may be ids, as those of `Windows 3`, `Xbox 1` and `PlayStation 2` may."""
+        found = [parts for name in names if len(parts := name.rsplit(None, 1)) == 2 and _is_code(parts[1])]
+        is_column = self.could_be_ids([word for _, word in found]) and _differ([rest for rest, _ in found])
+        return names if is_column and len(found) >= len(self.kept) else []
+
+    def refuse_unclear(self, lines: Sequence[str]) -> None:
+        if lines:
+            raise self.refusal(f"has lines that may hold more than a name: {some(lines, 3)}", SETTLE)
 
     def from_table(self, rows: Table) -> tuple[str, ...] | None:
         """None if no column holds ids. Rows without an id, such as a title, are passed over."""
@@ -113,16 +144,14 @@ class _NameReader:
                 body.append(row)
             elif not header and any(match_name(cell, HEADERS) for cell in row):
                 header = row
-        width = max(map(len, body), default=0)
-        columns = [[row[at] if at < len(row) else "" for row in body] for at in range(width)]
-        most = len(self.ids) / 2
+        columns, most = [list(column) for column in zip_longest(*body, fillvalue="")], len(self.kept) / 2
         if len(body) <= most or not any(self.matches(column) > most or _counts_up(column) for column in columns):
             return None
         if header and (long := [", ".join(row) for row in body if any(row[len(header) :])]):
             raise self.refusal(f"has lines with more cells than its header: {some(long, 3)}")
         name_at = self.name_column(columns, header)
         names = [_unquoted(name) for name in columns[name_at]]
-        readings = {self.named(columns[at], names) for at in self.id_columns(columns, header, name_at)}
+        readings = {self.by_id(columns[at], names) for at in self.id_columns(columns, header, name_at)}
         if len(readings) != 1:
             raise self.refusal("does not say which of its columns holds the data's folders or labels")
         return readings.pop()
@@ -140,44 +169,72 @@ class _NameReader:
     def id_columns(self, columns: Table, header: list[str], name_at: int) -> list[int]:
         """The columns that may say which class a row is about. If there are several, they must agree."""
         others = [at for at, column in enumerate(columns) if at != name_at and any(column)]
-        found = {at: self.matches(columns[at]) for at in [*others, name_at]}
-        counting = [at for at in others if _counts_up(columns[at])]
         if None not in map(as_number, self.ids):
             numeric = [at for at in others if any(as_number(cell) is not None for cell in columns[at])]
-            fitting = [at for at in numeric if found[at] == len(self.ids) or at in counting]
+            fitting = [at for at in numeric if self.could_be_ids(columns[at])]
             return _headed(header, ID_HEADERS, numeric)[:1] or fitting or numeric[:1]
-        if any(found[at] for at in others) or found[name_at] == len(self.ids):
+        found = {at: self.matches(columns[at]) for at in [*others, name_at]}
+        if any(found[at] for at in others) or found[name_at] >= len(self.kept):
             return [max(found, key=found.__getitem__)]
-        return counting if counting == others else []
+        return others if all(_counts_up(columns[at]) for at in others) else []
 
-    def named(self, column: list[str], names: list[str]) -> tuple[str, ...]:
-        """By id. Numbers that are not the data's labels, but count its classes from 0 or 1, are positions."""
-        labels = sorted(number for word in self.ids if (number := as_number(word)) is not None)
-        gapless = bool(labels) and labels[-1] - labels[0] == len(self.ids) - 1
-        matches = self.matches(column)
-        if matches < len(self.ids) == len(column) and _counts_up(column) and (gapless or not matches):
-            counted = sorted(zip(map(as_number, column), names, strict=True))
-            return in_order([name for _, name in counted], self.ids, self.file, self.key)
-        return by_id(zip(column, names, strict=True), self.ids, self.file, self.key)
+    def by_id(self, words: list[str], names: list[str]) -> tuple[str, ...]:
+        """Numbers that are not the data's labels, but count its classes from 0 or 1, are positions."""
+        ids = self.kept if len(words) == len(self.kept) else self.ids
+        labels = sorted(number for word in ids if (number := as_number(word)) is not None)
+        gapless = bool(labels) and labels[-1] - labels[0] == len(ids) - 1
+        matches = len(set(map(Lookup(ids), words)) - {None})
+        if matches < len(ids) == len(words) and _counts_up(words) and (gapless or not matches):
+            return self.in_order([name for _, name in sorted(zip(map(as_number, words), names, strict=True))])
+        return by_id(zip(words, names, strict=True), self.kept, self.file, self.key)
+
+    def in_order(self, names: list[str]) -> tuple[str, ...]:
+        ids = self.kept if len(names) == len(self.kept) else self.ids
+        named = dict(zip(ids, in_order(names, ids, self.file, self.key), strict=True))
+        return tuple(named[word] for word in self.kept)
 
 
-def read_classes(file: Path, key: str) -> list[str]:
+def _split_at_spaces(lines: list[str]) -> Table:
+    """The lines that start with a number or a WordNet id, cut after it, and after a second column of such ids."""
+    rows = [list(found.groups()) for line in lines if (found := _FIRST_WORD.fullmatch(line)) and _is_code(found[1])]
+    seconds = [found for _, rest in rows if (found := _FIRST_WORD.fullmatch(rest))]
+    words = [found[1] for found in seconds]
+    if len(words) == len(rows) and (_counts_up(words) or all(map(WNID.fullmatch, words))):
+        rows = [[row[0], *found.groups()] for row, found in zip(rows, seconds, strict=True)]
+    return rows if _differ([row[-1] for row in rows]) else []
+
+
+def read_classes(file: Path, key: str, known: Lookup) -> list[str]:
     """The words of an order or a subset. What follows a WordNet id on its line is a remark."""
-    lines = read_lines(file, key)
-    if len(lines) > 1 and match_name(lines[0], HEADERS):
-        del lines[0]
-    words, text = [_unquoted(line) for line in lines], " ".join(lines)
-    if re.fullmatch(r"[\d\s,;\[\]]+", text) and (len(words) == 1 or None in map(as_number, words)):
-        return re.findall(r"\d+", text)
-    if (document := read_document(file, key)) is not None:
-        words = _listed(_section(document, (key, "class_order", "order", "classes")), file, key)
-    elif len(lines) == 1 and not re.fullmatch(r"n\d{8} [^\d]+", text):
-        words = [
-            _unquoted(cell) for cell in cells_of(text, next((mark for mark in ",;\t" if mark in text), " ")) if cell
-        ]
-    if any(re.search(r"[\[\]{}]", word) for word in words[:1] + words[-1:]):
-        raise InputError(f"{file} is not a plain list of classes. {CLASSES_FORM}", key)
+    if is_document(file):
+        words = _listed(_section(read_document(file, key), (key, "class_order", "order", "classes")), file, key)
+    else:
+        words = _classes_in_text(_without_padding(read_lines(file, key)), file, key, known)
     return [found[0] if (found := WNID.match(word)) else word for word in words]
+
+
+def _classes_in_text(lines: list[str], file: Path, key: str, known: Lookup) -> list[str]:
+    if len(lines) > 1 and match_name(first := _unquoted(lines[0]), HEADERS):
+        if known(first) is None:
+            lines = lines[1:]
+        elif is_table(file):
+            raise InputError(
+                f"{file} starts with {first}, which may be its header or the class of that name. "
+                f"Save it as a .txt file without a header, or write the classes under `{key}` as a list.",
+                key,
+            )
+    words, text = list(map(_unquoted, lines)), " ".join(lines)
+    if words and all(known(word) is not None for word in words):
+        return words
+    if re.fullmatch(r"[\d\s,;\[\]]+", text) and None in map(as_number, words):
+        return re.findall(r"\d+", text)
+    if text.startswith("["):
+        return _listed(parse_yaml(text, file, key), file, key)
+    if any(re.search(r"[\[\]{}]|^- ", word) for word in words[:1] + words[-1:]):
+        raise InputError(f"{file} is not a plain list of classes. {CLASSES_FORM}", key)
+    if len(lines) == 1 and not re.fullmatch(r"n\d{8} [^\d]+", text):
+        return [_unquoted(cell) for cell in cells_of(text, next((m for m in ",;\t" if m in text), " ")) if cell]
+    return words
 
 
 def _listed(value: Any, file: Path, key: str) -> list[str]:
@@ -207,22 +264,30 @@ def _is_code(cell: str) -> bool:
 
 
 def _differ(names: Sequence[str]) -> bool:
-    """Whether most are distinct. In `1 euro` and `2 euro`, the number is part of the name."""
+    """Whether most names are distinct. If not, as in `1 euro` and `2 euro`, the number is part of the name."""
     return len(set(names)) > len(names) / 2
 
 
 def _counts_up(column: Sequence[str]) -> bool:
+    """Whether the cells are the numbers from 0 or 1 on, in any order."""
     numbers = set(map(as_number, column))
     return len(column) > 1 and any(numbers == set(range(first, first + len(column))) for first in (0, 1))
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    # In `n01440764,tench, Tinca tinca`, the comma that has a space after it belongs to the name.
-    if separator == "," and '"' not in line and re.search(r",[^\s,]", line):
-        return [cell.strip() for cell in re.split(r",(?!\s)", line)]
-    return cells_of(line, separator)
+def _ascends(column: Sequence[str]) -> bool:
+    return list(column) == sorted(column, key=lambda word: as_number(word) or 0)
+
+
+def _without_padding(lines: list[str]) -> list[str]:
+    """Drop the empty columns that a spreadsheet writes on every line. One line's `;`, as in `&nbsp;`, is text."""
+    for mark in ",;|":
+        while lines and all(line.endswith(mark) and not re.search(r"&#?\w+;$", line) for line in lines):
+            lines = [line[:-1].rstrip() for line in lines]
+        while lines and all(line.startswith(mark) for line in lines):
+            lines = [line[1:].lstrip() for line in lines]
+    return lines
 
 
 def _unquoted(cell: str) -> str:
-    cell = cell.strip(" \t,;|")
-    return cell[1:-1].replace(2 * cell[0], cell[0]) if len(cell) > 1 and cell[0] == cell[-1] in "\"'" else cell
+    found = re.fullmatch(r"""(["'])(.*)\1,?""", cell := cell.strip())
+    return found[2].replace(2 * found[1], found[1]) if found else cell

@@ -16,10 +16,36 @@ def makes_no_prompt(name: str) -> bool:
     return bool(re.fullmatch(r"(?i)((n|c|id|class|label|category)\W*\d)?[\W\d]*", name))
 
 
+def _numbering(names: Sequence[str]) -> list[re.Match[str]]:
+    """Each name's number, separator and rest, if the classes differ in both number and rest. Otherwise empty."""
+    found = [parts for name in names if (parts := re.fullmatch(r"(\d{1,9})([._ )-]+)(.*[^\W\d_].*)", name))]
+    distinct = len({int(parts[1]) for parts in found}) == len({parts[3] for parts in found}) == len(names) > 1
+    return found if distinct else []
+
+
+def without_numbering(names: Sequence[str]) -> tuple[str, ...]:
+    """Remove numbers that can only be there to sort the classes: 001.Heron, 01_heron, 1. heron, or 0_real, 1_fake."""
+    found = _numbering(names)
+    padded = any(re.match(r"0\d", name) for name in names) and len({len(parts[1]) for parts in found}) == 1
+    decimal = any(re.match(r"\d+\.\d", name) for name in names)
+    from_zero = not decimal and {int(parts[1]) for parts in found} == set(range(len(names)))
+    dotted = all(re.fullmatch(r"\d+[.)][ _]*\D.*", name) for name in names)
+    return tuple(parts[3] for parts in found) if found and (padded or from_zero or dotted) else tuple(names)
+
+
+def may_be_numbered(names: Sequence[str]) -> bool:
+    """Whether the names start with 1, 2, 3, …. That may be their numbering, or a part of them, as in 2_door_coupe."""
+    return {int(parts[1]) for parts in _numbering(names)} == set(range(1, len(names) + 1))
+
+
 def folded(word: str) -> str:
     """A form of the word that is the same for every spelling of a name or a number."""
     number = as_number(word)
     return readable(word).casefold() if number is None else str(number)
+
+
+def _unhyphenated(word: str) -> str:
+    return folded(re.sub(r"(?<=[^\W\d])[-/](?=[^\W\d])", " ", word))
 
 
 class Lookup:
@@ -28,14 +54,18 @@ class Lookup:
     def __init__(self, *spellings: Sequence[str]) -> None:
         self.exact: dict[str, set[int]] = {}
         self.loose: dict[str, set[int]] = {}
+        self.unhyphenated: dict[str, set[int]] = {}
         for words in spellings:
             for position, word in enumerate(words):
                 self.exact.setdefault(word, set()).add(position)
                 self.loose.setdefault(folded(word), set()).add(position)
+                self.unhyphenated.setdefault(_unhyphenated(word), set()).add(position)
 
     def __call__(self, word: str) -> int | None:
         """None if no class has that name, or if several do."""
-        found = self.exact.get(word) or self.loose.get(folded(word), set())
+        found = (
+            self.exact.get(word) or self.loose.get(folded(word)) or self.unhyphenated.get(_unhyphenated(word), set())
+        )
         return next(iter(found)) if len(found) == 1 else None
 
 

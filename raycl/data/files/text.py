@@ -35,7 +35,7 @@ def is_blank(line: str) -> bool:
 
 
 def read_lines(file: Path, key: str) -> list[str]:
-    """Without blank lines and comments."""
+    """The file's lines, without blank ones and comments."""
     lines = (line.strip() for line in read_text(file, key).split("\n") if not is_blank(line))
     return [line for line in lines if not line.startswith("# ")]
 
@@ -53,13 +53,22 @@ def read_json(file: Path, key: str) -> Any:
         raise InputError(f"{file} is not valid JSON: {error}. Correct it.", key) from None
 
 
+def is_document(file: Path) -> bool:
+    return file.suffix.lower() in (".json", ".yaml", ".yml")
+
+
+def is_table(file: Path) -> bool:
+    return file.suffix.lower() in (".csv", ".tsv")
+
+
 def read_document(file: Path, key: str) -> Any:
-    """What a JSON or YAML file holds. None for other text. Python's lists and dicts of strings are YAML too."""
-    if file.suffix.lower() == ".json":
-        return read_json(file, key) or []
-    text = read_text(file, key)
-    if file.suffix.lower() not in (".yaml", ".yml") and not re.match(r"\s*([\[{]|- |\w+:\s*(\[|- ))", text):
-        return None
+    """What a JSON or YAML file holds."""
+    return (
+        (read_json(file, key) or []) if file.suffix.lower() == ".json" else parse_yaml(read_text(file, key), file, key)
+    )
+
+
+def parse_yaml(text: str, file: Path, key: str) -> Any:
     from ruamel.yaml import YAML, YAMLError
 
     try:

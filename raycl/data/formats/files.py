@@ -3,7 +3,7 @@
 import io
 import os
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,19 +11,20 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from raycl.data.dataset import Examined, ImageSource, Pinnable, content_digests
+from raycl.data.dataset import Examined, content_digests
 from raycl.data.files.download import RECEIPT, FolderDownload
 from raycl.data.files.images import decode
 from raycl.data.files.text import as_number
-from raycl.data.files.verify import THREADS, stamp, verify
+from raycl.data.files.verify import THREADS, EncodedImages, stamp, verify
 from raycl.data.listing import Labelled, Listing
+from raycl.errors import InputError
 
 Entry = tuple[str, str]
 """An image's path from the root, and the id of its class."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Files(Pinnable, ImageSource):
+class Files(EncodedImages):
     """Paths are joined in one buffer, because each forked loader would copy a million separate strings."""
 
     root: Path
@@ -45,7 +46,7 @@ class Files(Pinnable, ImageSource):
         if self.download:
             self.download.into(self.root.parent)
         self.check(row, content := Path(self._path(row)).read_bytes())
-        return decode(io.BytesIO(content))
+        return decode(io.BytesIO(content), self.bit_depth)
 
     def examine(self, rows: np.ndarray) -> Examined:
         def stamps(some_rows: np.ndarray) -> np.ndarray:
@@ -53,7 +54,42 @@ class Files(Pinnable, ImageSource):
 
         with ThreadPoolExecutor(THREADS) as pool:
             every = np.concatenate(list(pool.map(stamps, np.array_split(rows, THREADS))))
-        return verify(self.root, every, lambda positions: (Path(self._path(row)) for row in rows[positions]))
+        return verify(
+            self.root, every, lambda positions: (Path(self._path(row)) for row in rows[positions]), self.bit_depth
+        )
+
+
+def image_paths(
+    root: Path, paths: Sequence[str], folders: Sequence[str], file: Path, complete: Callable[[str], str] = str
+) -> list[str]:
+    """A list's paths from `root`. They start from that one of `folders` in which the most images exist.
+
+    A path that starts with a slash may be absolute, or start from a folder too. `complete` adds a missing suffix.
+    """
+    places = {os.path.realpath(root / folder): folder for folder in reversed(folders) if (root / folder).is_dir()}
+    starts = [f"{folder}/" if folder else "" for folder in dict.fromkeys(folders) if folder in places.values()]
+    starts = starts or [f"{folders[0]}/"]
+
+    def each_reading() -> Iterator[list[str]]:
+        for start in starts:
+            yield [complete(path if path.startswith("/") else start + path) for path in paths]
+            if any(path.startswith("/") for path in paths):
+                yield [complete(start + path.lstrip("/")) for path in paths]
+
+    best, most, rival = list(paths), -1, None
+    for candidate in each_reading():
+        found = sum(os.path.isfile(f"{root}/{path}" if path[:1] != "/" else path) for path in candidate)  # noqa: PTH113
+        if found > most:
+            best, most, rival = candidate, found, None
+        elif found == most > 0 and os.path.realpath(root / candidate[0]) != os.path.realpath(root / best[0]):
+            rival = candidate
+    if rival:
+        raise InputError(
+            f"{file} lists {paths[0]}, which may be {root / best[0]} or {root / rival[0]}. "
+            "Say with this key which folder its paths start from.",
+            "image_folder",
+        )
+    return best
 
 
 def sorted_ids(ids: Iterable[str]) -> list[str]:

@@ -1,12 +1,13 @@
 """Image folders: `train/<class>/<image>` and `test/<class>/<image>`, or just `<class>/<image>`."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from raycl.data.cautions import caution
-from raycl.data.files.images import SUFFIXES
+from raycl.data.files.images import OTHER_SUFFIXES, SUFFIXES
 from raycl.data.formats import TESTS, TRAINS, choose_splits
 from raycl.data.formats.files import Entry, list_files
 from raycl.data.listing import Listing, listed_classes
@@ -45,11 +46,28 @@ def open_folder(spec: DatasetSpec, tests: Sequence[str] = TESTS) -> Listing:
     root, found = spec.root, split_folders(spec.root)
     found += [name for name in (spec.train, spec.test) if name and name not in found and (root / name).is_dir()]
     if not (found or spec.train or spec.test):
+        if not spec.format:
+            _refuse_splits_as_classes(root)
         return list_folders(spec, [""], None)
     flat = [name for name in subfolders(root) if match_name(name, tests) and name not in found]
     # A test folder without classes is refused, unless another split can serve or a share is to be held out.
     train, test = choose_splits(found if len(found) > 1 or spec.test_share else found + flat, spec, tests, root)
     return list_folders(spec, [train], [test] if test else None)
+
+
+def words_of(name: str) -> set[str]:
+    return set(re.split("[^a-z]", name.lower()))
+
+
+def _refuse_splits_as_classes(root: Path) -> None:
+    names = subfolders(root)
+    splits = [name for name in names if words_of(name) & {*TRAINS, *TESTS}]
+    if len(splits) > len(names) / 2 and any(words_of(name) & set(TRAINS) for name in splits) and len(splits) > 1:
+        raise InputError(
+            f"the folders {some(splits)} of {root} look like splits, not classes. Name those that hold class folders "
+            "as `train` and `test`, or name lists that label their images. If they are classes, add `format: folder`.",
+            "root",
+        )
 
 
 def list_folders(spec: DatasetSpec, train: Sequence[str], test: Sequence[str] | None) -> Listing:
@@ -79,7 +97,7 @@ def list_folders(spec: DatasetSpec, train: Sequence[str], test: Sequence[str] | 
 
 def wanted_folders(spec: DatasetSpec, ids: Sequence[str]) -> set[str]:
     """The class folders to list: only those of `subset`, as listing all of a large dataset is slow."""
-    subset = set(listed_classes(spec, "subset")) if spec.subset else set(ids)
+    subset = set(listed_classes(spec, "subset", ids)) if spec.subset else set(ids)
     return subset if subset <= set(ids) else set(ids)
 
 
@@ -92,8 +110,8 @@ def walk(root: Path, folders: Sequence[str], wanted: set[str]) -> Iterator[Entry
                 raise InputError(f"{entry.path} links to a folder that contains it. Remove the link.", "root")
             for inner in visible(entry.path):
                 yield from images(inner, f"{path}/{inner.name}", (*ancestors, real))
-        elif entry.name.lower().endswith(SUFFIXES) or not Path(entry.path).exists():  # a dead link is named later
-            yield path
+        elif entry.name.lower().endswith(SUFFIXES + OTHER_SUFFIXES) or not Path(entry.path).exists():
+            yield path  # a dead link or an unknown format is refused later
         elif not entry.name.endswith("_boxes.txt"):  # Tiny-ImageNet has one in each class's folder
             ignored.append(path)
 

@@ -7,10 +7,11 @@ from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 
+from raycl.data.cautions import reading
 from raycl.data.files.images import SUFFIXES
 from raycl.data.files.text import as_number, cells_of, find_column, is_blank, read_text
-from raycl.data.formats import TESTS, split_word
-from raycl.data.formats.files import Entry
+from raycl.data.formats import TESTS, TRAINS, split_word
+from raycl.data.formats.files import Entry, image_paths
 from raycl.data.formats.folder import visible
 from raycl.data.listing import OFFENDERS
 from raycl.data.spec import DatasetSpec
@@ -31,7 +32,7 @@ _COMMENT = re.compile(r"#(\s|$)")
 _LINE = re.compile(rf'(?i)\s*"?(.+?{_SUFFIX})"?(?:\s+(.*))?')
 
 Rows = dict[str, list[Entry]]
-"""By the value in the `split` column; under "" if there is none."""
+"""A list's entries by the value in its `split` column; under "" if there is none."""
 
 
 def read_list(file: Path, spec: DatasetSpec, key: str) -> Rows:
@@ -72,8 +73,11 @@ def read_list(file: Path, spec: DatasetSpec, key: str) -> Rows:
         )
     if not rows:
         raise InputError(f"{file} lists no image under its header. Add a line for each.", key)
-    assert spec.root
-    return _from_root(rows, file, spec.root, key, bare)
+    rows = _from_root(rows, file, spec, key, bare)
+    columns = f"paths are in the column {header[path_at]}, and labels in {header[label_at]}" if header else "no header"
+    path, label = next(iter(rows.values()))[0]
+    reading(f"{file}: {columns}; the first image is {path}, with the label {label}.")
+    return rows
 
 
 def _layout(lines: list[str], spec: DatasetSpec, file: Path, key: str) -> tuple[int, str | None, list[str]]:
@@ -138,8 +142,10 @@ def _rows(lines: list[str], first: int, separator: str | None, columns: int) -> 
         yield first + done + 1, ["?"]
 
 
-def _from_root(rows: Rows, file: Path, root: Path, key: str, bare: bool) -> Rows:
-    """Paths start from the first usual folder in which most of a sample exist. `bare` paths get their suffixes."""
+def _from_root(rows: Rows, file: Path, spec: DatasetSpec, key: str, bare: bool) -> Rows:
+    """Paths start from `image_folder`, or else from a usual folder. `bare` paths get their suffixes."""
+    root = spec.root
+    assert root
 
     @cache
     def by_stem(folder: Path) -> dict[str, list[str]]:
@@ -149,10 +155,7 @@ def _from_root(rows: Rows, file: Path, root: Path, key: str, bare: bool) -> Rows
                 found.setdefault(entry.name.rpartition(".")[0], []).append(entry.name)
         return found
 
-    def completed(start: str, path: str) -> str:
-        path = path if path.startswith("/") else start + path
-        if not bare:
-            return path
+    def completed(path: str) -> str:
         folder, slash, stem = path.rpartition("/")
         name, *others = by_stem(root / folder).get(stem, [stem])
         if others:
@@ -162,12 +165,14 @@ def _from_root(rows: Rows, file: Path, root: Path, key: str, bare: bool) -> Rows
     located = {}
     for split, entries in rows.items():
         named = split_word(file.name)
-        # A list of all images, such as labels.csv, often has them in train/.
-        last = "" if named in TESTS else "train"
-        folders = dict.fromkeys(["images", named, split, str(file.parent), f"{file.parent}/images", last])
-        starts = ["", *(f"{folder}/" for folder in folders if folder)]
-        start = max(
-            starts, key=lambda start: sum((root / completed(start, path)).is_file() for path, _ in entries[:20])
-        )
-        located[split] = [(completed(start, path), label) for path, label in entries]
+        if spec.image_folder:
+            is_test = split not in TRAINS if split else key == "test"
+            folders = [spec.image_folder[-1 if is_test else 0]]
+        else:
+            folders = ["", "images", named, split, str(file.parent), f"{file.parent}/images"]
+            # A list of all images, such as labels.csv, often has them in train/.
+            if file.parent == root and named not in TESTS and not (split and (root / split).is_dir()):
+                folders.append("train")
+        paths = image_paths(root, [path for path, _ in entries], folders, file, completed if bare else str)
+        located[split] = [(path, label) for path, (_, label) in zip(paths, entries, strict=True)]
     return located

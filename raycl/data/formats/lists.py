@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
+from raycl.data.cautions import reading
 from raycl.data.classes.names import Lookup, folded
 from raycl.data.files.text import as_number
 from raycl.data.formats import TESTS, TRAINS, choose_splits, split_word
@@ -34,12 +35,29 @@ def usual_lists(root: Path) -> list[str]:
     return [name for name in names if split_word(name) in TRAINS] or whole
 
 
+def with_lists_in_splits(spec: DatasetSpec, tests: Sequence[str]) -> DatasetSpec:
+    """Name the lists in the entry, if its splits are flat folders with a metadata.csv each, as on Hugging Face."""
+    assert spec.root
+    lists = {
+        name: f"{name}/{file}"
+        for name in subfolders(spec.root)
+        if match_name(name, TRAINS + TESTS) and (subfolders(spec.root / name) in ([], ["images"]))
+        for file in text_files(spec.root / name)
+        if file.lower() in ("metadata.csv", "labels.csv")
+    }
+    if spec.format not in (None, "list") or usual_lists(spec.root) or not match_name(spec.train or "train", lists):
+        return spec
+    test_file = spec.test if spec.test and spec.test.lower().endswith(LIST_SUFFIXES) else None
+    train, test = choose_splits(lists, spec.model_copy(update={"test": None}) if test_file else spec, tests, spec.root)
+    return spec.model_copy(update={"train": lists[train], "test": test_file or (test and lists[test])})
+
+
 def open_lists(spec: DatasetSpec, tests: Sequence[str] = TESTS) -> Listing:
     assert spec.root
     if spec.train and spec.train.lower().endswith(".json"):
         if spec.test not in (None, spec.train):
             raise InputError(f"{spec.train} has the test split too. Remove this key.", "test")
-        return read_coop(spec.file(spec.train, "train"), spec.root, "train")
+        return read_coop(spec.file(spec.train, "train"), spec.root, "train", folders=spec.image_folder)
     return list_entries(spec.root, *read_splits(spec, tests))
 
 
@@ -112,9 +130,12 @@ def list_entries(root: Path, train: list[Entry], test: list[Entry] | None) -> Li
             "If they are different classes, number them and give `class_names`.",
             "root",
         )
-    pairs = {(word, path.rpartition("/")[0].rpartition("/")[2]) for path, word in train}
+    nested = {(word, tuple(path.split("/")[:-1])) for path, word in train}
+    depth = max(min(len(parts) for _, parts in nested) - 1, 0)  # so /b/barn/inside, beside /b/beach, is "barn inside"
+    pairs = {(word, " ".join(parts[depth:])) for word, parts in nested}
     folders = dict(pairs)
     numbered = all(as_number(word) is not None for word in listing.ids)
     if numbered and len(pairs) == len(folders) == len(set(folders.values())) == len(listing.ids) > 1:
+        reading("The labels are numbers, so by default each class has the name of its images' folder.")
         return replace(listing, names=tuple(folders[word] for word in listing.ids))
     return listing

@@ -17,11 +17,11 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 from PIL import Image
 
-from raycl.data.cautions import caution
-from raycl.data.dataset import Examined, ImageSource, Pinnable, content_digests
+from raycl.data.cautions import reading
+from raycl.data.dataset import Examined, content_digests
 from raycl.data.files.images import decode
 from raycl.data.files.text import find_column
-from raycl.data.files.verify import stamp, verify
+from raycl.data.files.verify import EncodedImages, stamp, verify
 from raycl.data.formats import TESTS, TRAINS, choose_splits, split_word
 from raycl.data.formats.files import sorted_ids
 from raycl.data.listing import Labelled, Listing
@@ -39,7 +39,7 @@ Origin = tuple[Any, Path]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Parquet(Pinnable, ImageSource):
+class Parquet(EncodedImages):
     """Parquet cannot yield one image without its neighbours, so images are read from a flat copy in the cache."""
 
     files: tuple[Path, ...]
@@ -72,11 +72,11 @@ class Parquet(Pinnable, ImageSource):
             copy.unlink(missing_ok=True)  # the damage may be in the copy, which the next reader makes again
             _flat_copy.cache_clear()
             raise
-        return decode(io.BytesIO(content))
+        return decode(io.BytesIO(content), self.bit_depth)
 
     def examine(self, rows: np.ndarray) -> Examined:
         stamps = np.repeat(self.stamps(), np.diff(self.bounds))[rows] + rows.astype(np.uint64)
-        return verify(self.files[0].parent, stamps, lambda positions: self.contents(rows[positions]))
+        return verify(self.files[0].parent, stamps, lambda positions: self.contents(rows[positions]), self.bit_depth)
 
     def stamps(self) -> np.ndarray:
         starts = zip(self.files, self.bounds, strict=False)
@@ -84,16 +84,16 @@ class Parquet(Pinnable, ImageSource):
 
     def contents(self, rows: np.ndarray) -> Iterator[bytes]:
         """The encoded images of ascending rows, a few in memory at a time."""
-        for file, start, own in zip(
+        for file, start, wanted in zip(
             self.files, self.bounds, np.split(rows, np.searchsorted(rows, self.bounds[1:-1])), strict=False
         ):
-            if not len(own):
+            if not len(wanted):
                 continue
             with _reading(file), pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as reader:
                 for batch in reader.iter_batches(64, columns=[self.column], use_threads=False):
                     images = batch[0] if _is_binary(batch[0].type) else pc.struct_field(batch[0], "bytes")
-                    first, last = np.searchsorted(own, [start, start + len(batch)])
-                    yield from (content or b"" for content in images.take(own[first:last] - start).to_pylist())
+                    first, last = np.searchsorted(wanted, [start, start + len(batch)])
+                    yield from (content or b"" for content in images.take(wanted[first:last] - start).to_pylist())
                     start += len(batch)
 
 
@@ -149,16 +149,14 @@ def divide_files(
     train, test = (
         (next(iter(groups)), None) if len(groups) == 1 and not named else choose_splits(groups, spec, tests, where)
     )
-    if stray := [
-        name
-        for split, own in groups.items()
-        if split not in (train, test) and _is_more_of(split, train, test)
-        for name in own
-    ]:
-        caution(
-            f"{where}: these files are not used: {some(stray)}. Name them like the others, as in {groups[train][0]}."
-        )
     for key, split in (("train", train), ("test", test or "")):
+        alike = [other for other in groups if other not in (train, test) and _is_more_of(other, split)]
+        if alike and not getattr(spec, key):
+            raise InputError(
+                f"{where} has files that may belong to {split}: {some([groups[other][0] for other in alike])}. "
+                f"Name them like the others, as in {groups[split][0]}, or leave them out with `{key}: {split}`.",
+                key,
+            )
         if len(folders := sorted({str(PurePosixPath(name).parent) for name in groups.get(split, ())})) > 1:
             raise InputError(
                 f"{where} has a {split} split in each of {some(folders)}. Name one, as in FOLDER/{split}.", key
@@ -166,12 +164,9 @@ def divide_files(
     return groups[train], groups[test] if test else []
 
 
-def _is_more_of(split: str, *used: str | None) -> bool:
+def _is_more_of(split: str, used: str) -> bool:
     """Whether a split's name begins like one in use, as `train-rest` does."""
-    return (
-        split_word(split) in {split_word(PurePosixPath(name).name) for name in used if name}
-        and split_word(split) != split.lower()
-    )
+    return bool(used) and split.lower() != split_word(split) == split_word(PurePosixPath(used).name)
 
 
 def list_parquet(
@@ -179,16 +174,16 @@ def list_parquet(
 ) -> Listing:
     files = [root / name for name in train + test]
     columns, labels, names = zip(*(_read_labels(file, spec) for file in files), strict=True)
-    if differing := [file for file, *own in zip(files, columns, names, strict=True) if own != [columns[0], names[0]]]:
+    if differing := [file for file, *form in zip(files, columns, names, strict=True) if form != [columns[0], names[0]]]:
         raise InputError(
             f"these files have other columns or class names than {files[0]}: {some(differing)}. Remove them.", "root"
         )
     ids = [str(label) for label in range(len(names[0]))]
-    ids = ids or sorted_ids({word for own in labels for word in own.unique().to_pylist()})
-    positions = [pc.index_in(own, pa.array(ids, pa.string())) for own in labels]
-    for file, own, found in zip(files, labels, positions, strict=True):
+    ids = ids or sorted_ids({word for column in labels for word in column.unique().to_pylist()})
+    positions = [pc.index_in(column, pa.array(ids, pa.string())) for column in labels]
+    for file, column, found in zip(files, labels, positions, strict=True):
         if found.null_count:
-            unknown = own.filter(found.is_null()).unique().to_pylist()
+            unknown = column.filter(found.is_null()).unique().to_pylist()
             raise InputError(f"{file} has labels that its schema does not name: {some(unknown)}. Correct them.", "root")
 
     def split(part: slice) -> Labelled:
@@ -214,6 +209,7 @@ def _read_labels(file: Path, spec: DatasetSpec) -> tuple[str, pa.ChunkedArray, l
             )
         if (kind := schema.field(label).type).num_fields or _is_binary(kind):
             raise InputError(f"the column {label} of {file} holds {kind}, not one label a row.", "label_column")
+        reading(f"{file.parent}: images are in the column {image}, and labels in {label}.")
         labels = reader.read([label])[label].cast(pa.string())
     if len(rows := np.flatnonzero(pc.is_in(labels, pa.array([None, "", "-1", "nan"], pa.string())).to_numpy())):
         raise InputError(
