@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 import torch
 
 import raycl
 from raycl.run.measuring.cost import MB, flops_per_image, holdings
-from tests.support import fresh, learn_next, run_of
+from tests.support import finish, fresh, learn_next, run_of
 
 TINY = {"name": "digits", "classes": 4, "tasks": 1, "train_per_class": 6, "test_per_class": 1}
 WIDTH, TOKENS, PIXELS = 64, 17, 3 * 16 * 16
@@ -50,3 +51,13 @@ def test_flops_are_those_of_the_tower_and_the_head(tmp_path):
     block = TOKENS * 12 * WIDTH**2 + 2 * TOKENS**2 * WIDTH
     tower = PIXELS * WIDTH + 2 * block + WIDTH**2
     assert flops_per_image(*taught(tmp_path, "ncm")) == 2 * (tower + 4 * WIDTH)
+
+    (tmp_path / "classes.txt").write_text("a\nb\nc\nd")
+    for seed, split in enumerate(("train", "test")):
+        np.savez(tmp_path / split, features=np.random.RandomState(seed).randn(4, WIDTH), labels=range(4))
+    features = {"name": "stored", "root": str(tmp_path), "tasks": 1}
+    [named], [unnamed] = (
+        finish(run_of(tmp_path, "ncm", {}, features, backbone=name)) for name in ("demo-digits", "none")
+    )
+    assert named.metrics["flops_per_image"] == 2 * (tower + 4 * WIDTH)
+    assert "flops_per_image" not in unnamed.metrics

@@ -78,7 +78,7 @@ class Meter:
             figures["update_seconds"] = figures["train_seconds"] / task.updates
         if self._flops is not None:
             figures["train_flops"] = sum(workers.from_all(self._flops)) + _encoding_flops(method, task.train, stage)
-        if flops:
+        if flops and method.backbone.has_image_tower:  # under `backbone: none`, the tower's share is unknown
             figures["flops_per_image"] = flops_per_image(method, task.train)
         return {name: value + (stage.get(name, 0) if name in ADDITIVE else 0) for name, value in figures.items()}
 
@@ -148,7 +148,7 @@ def _example_bytes(method: Method, train: Examples) -> int:
 def flops_per_image(method: Method, train: Examples) -> int:
     """Of the matrix products and convolutions that label one image, counting a multiply-add as two.
 
-    The frozen tower is included even if its features are stored, unless the dataset has only features. Work that
+    The frozen tower is included even if its features are stored, or the dataset has only features. Work that
     `predictor` does once for all images is not.
     """
     pool, backbone, image = replace(train.pool, memo=None), method.backbone, None
@@ -161,7 +161,7 @@ def flops_per_image(method: Method, train: Examples) -> int:
         with _countable(), FlopCounterMode(display=False) as counter:
             predictor(Batch(pool, train.rows[:1], loaded=image))
     backbone.image_passes = passes
-    return counter.get_total_flops()
+    return counter.get_total_flops() + (0 if pool.loader else _tower_flops(backbone))
 
 
 @contextmanager
