@@ -10,6 +10,9 @@ from raycl.learning import workers
 from raycl.learning.examples import Batch
 from raycl.learning.parts import Part
 
+Offer = tuple[Part, dict[str, Tensor]]
+"""A part of a batch, and the tensors to keep with its examples."""
+
 
 class Reservoir(KeptExamples):
     """Reservoir sampling (Vitter, 1985), as in ER and DER++. Call `offer` and `draw` inside a loss.
@@ -34,7 +37,8 @@ class Reservoir(KeptExamples):
         for name, values in extras.items():
             if values.dim() == 0 or len(values) != len(batch):
                 raise ValueError(f"`{name}` has shape {tuple(values.shape)}, and needs a row for each example.")
-        _training(batch).offers.append((self, {name: values.detach().clone() for name, values in extras.items()}))
+        if not (part := _training(batch)).update.repeats:
+            part.defer(self._admit, {name: values.detach().clone() for name, values in extras.items()})
 
     def draw(self, batch: Batch) -> tuple[Batch, dict[str, Tensor]]:
         """As many kept examples as the batch has, augmented as it is, and their extras. Each call draws afresh.
@@ -58,10 +62,10 @@ class Reservoir(KeptExamples):
         slots_B = slots_B.to(pool.device, non_blocking=True)
         return drawn, {name: values[slots_B] for name, values in self.extras.named_buffers()}
 
-    def admit(self, parts: list[Part]) -> None:
-        """Called by `task.fit` after an update, with this worker's parts of the batch."""
-        rows_B, extras = self._offers(parts)
-        update, device = parts[0].update, parts[0].pool.device
+    def _admit(self, offers: list[Offer]) -> None:
+        """Sample from what this worker's parts of a batch offered, and what the other workers' did."""
+        rows_B, extras = _of_all_workers(offers)
+        update, device = offers[0][0].update, offers[0][0].pool.device
         room = self.per_class * update.seen_classes if self.per_class else self.total
         chance, size, offered = random.Random(update.seed), self.size, int(self.offered)
         chosen: dict[int, int] = {}  # for a slot, the position in the batch of the example that ends up there
@@ -82,15 +86,16 @@ class Reservoir(KeptExamples):
             kept.index_copy_(0, slots, _padded(new, [len(new), *shape])[positions])
             self.extras.register_buffer(name, kept)
 
-    def _offers(self, parts: list[Part]) -> tuple[Tensor, dict[str, Tensor]]:
-        """The whole batch's rows and extras, from the parts of all workers."""
-        offers = {part.start: (part.rows, extras) for part in parts for owner, extras in part.offers if owner is self}
-        if workers.count() > 1:
-            sent = {at: (rows, {name: own[name].cpu() for name in own}) for at, (rows, own) in offers.items()}
-            offers = {at: offer for theirs in workers.from_all(sent) for at, offer in theirs.items()}
-        rows, extras = zip(*(offers[start] for start in sorted(offers)), strict=True)
-        device = parts[0].pool.device
-        return torch.cat(rows), {name: torch.cat([own[name] for own in extras]).to(device) for name in extras[0]}
+
+def _of_all_workers(offers: list[Offer]) -> tuple[Tensor, dict[str, Tensor]]:
+    """The whole batch's rows and extras."""
+    by_start = {part.start: (part.rows, extras) for part, extras in offers}
+    if workers.count() > 1:
+        sent = {at: (rows, {name: extras[name].cpu() for name in extras}) for at, (rows, extras) in by_start.items()}
+        by_start = {at: offer for theirs in workers.from_all(sent) for at, offer in theirs.items()}
+    rows, by_part = zip(*(by_start[start] for start in sorted(by_start)), strict=True)
+    device = offers[0][0].pool.device
+    return torch.cat(rows), {name: torch.cat([extras[name] for extras in by_part]).to(device) for name in by_part[0]}
 
 
 def _training(batch: Batch) -> Part:

@@ -71,9 +71,9 @@ class OnlineTask(Task):
         for number, batch in enumerate(batches):
             if number % updates == 0:
                 self.present = self._arrive(min(self.arrived + size, len(examples))).labels.unique().tolist()
-            self._admits = number % updates == updates - 1
+            self._repeats = number % updates < updates - 1
             yield batch
-            if self.on_test and self._admits and self.arrived in tests:
+            if self.on_test and not self._repeats and self.arrived in tests:
                 self.on_test()
 
     def _arrive(self, stop: int) -> Examples:

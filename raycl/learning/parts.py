@@ -31,6 +31,12 @@ class Update:
     seed: int = 0
     augment: Augmentation = PLAIN
     seen_classes: int = 0
+    repeats: bool = False
+    """Whether the next update is on the same examples, as it may be on an online stream."""
+
+
+Deferred = Callable[[list[tuple["Part", Any]]], None]
+"""Receives each of this worker's parts that deferred it, with the value that the part gave."""
 
 
 class _Ungathered(BaseException):
@@ -51,12 +57,21 @@ class Part(Batch):
     draws: int = 0
     """How often this call of the loss has gathered, and drawn from a memory."""
     logged: list[Mapping[str, Value]] = field(default_factory=list)
-    offers: list[tuple[Any, dict[str, Tensor]]] = field(default_factory=list)
-    """Reservoirs that this part was offered to, each with the tensors to keep."""
+    deferred: list[tuple[Deferred, Any]] = field(default_factory=list)
 
     @classmethod
     def of(cls, batch: Batch, update: Update, **changes: Any) -> "Part":
         return cls(**{own.name: getattr(batch, own.name) for own in fields(Batch)} | changes, update=update)
+
+    def afresh(self) -> "Part":
+        """This part, with no trace of an earlier call of the loss. The features and images that it read are kept."""
+        self.draws, self.logged, self.deferred = 0, [], []
+        return self
+
+    def defer(self, callback: Deferred, value: Any) -> None:
+        """Have `callback` called once, after this update. It is how a loss changes state, since a loss may be called
+        several times for one update, and only the calls that gave the gradient count."""
+        self.deferred.append((callback, value))
 
     @property
     def share(self) -> float:
@@ -76,6 +91,16 @@ Terms = dict[str, Tensor]
 Loss = Callable[[Part], Terms]
 Backward = Callable[[Tensor, list[Tensor]], None]
 """Adds a scalar's gradient, scaled as losses are, to the parameters and to these further tensors."""
+
+
+def run_deferred(parts: list[Part]) -> None:
+    """Call what the parts of a finished update have deferred."""
+    given: dict[Deferred, list[tuple[Part, Any]]] = {}
+    for part in parts:
+        for callback, value in part.deferred:
+            given.setdefault(callback, []).append((part, value))
+    for callback, values in given.items():
+        callback(values)
 
 
 def weighted_total(part: Part, terms: Terms) -> Tensor:

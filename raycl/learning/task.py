@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import ClassVar
@@ -23,12 +24,20 @@ from raycl.learning.parts import (
     differentiate_in_parts,
     is_divided,
     require_separable,
+    run_deferred,
     weighted_total,
 )
 from raycl.learning.randomness import draw_seed, seeded
 from raycl.learning.schedules import Position, Schedule, constant
 
 Loss = Callable[[Batch], Tensor | Mapping[str, Tensor | float]]
+
+LOWEST_LOSS_SCALE = 2.0**-8
+"""Gradients that overflow even at this scale come from training that has diverged."""
+
+
+class _Overflow(Exception):
+    """The scaled gradients of an update are not finite."""
 
 
 @dataclass(eq=False)
@@ -57,8 +66,8 @@ class Task:
     """This worker's share of the latest update's loss."""
     seen: int = field(init=False)
     """How many classes have arrived: `classes.stop`, except during the `fit` of an online stream."""
-    _admits: bool = True
-    """Whether reservoirs take what the loss offers in this update."""
+    _repeats: bool = False
+    """Whether the next update is on the same examples as this one."""
     _part: Part | None = None
     """What the loss is being called on."""
     _fitting: bool = False
@@ -111,7 +120,8 @@ class Task:
         epoch's examples from the generator it is given. `batch_size` is the whole batch: however workers and
         micro-batches divide it, the summed gradient is the same. `before_step` receives the optimiser's parameters,
         whose gradients are then summed and unscaled, and draws the same random numbers on every worker.
-        `after_step` may change the parameters in place.
+        `after_step` may change the parameters in place. Under fp16, a batch whose gradients overflow is repeated
+        at half the loss scale, so no update is lost.
         """
         parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         rates = [group["lr"] for group in optimizer.param_groups]
@@ -122,36 +132,44 @@ class Task:
         shared = torch.Generator().manual_seed(shared_seed)
         self._fitting = True
         sampler = UpdateSampler()
+
+        def attempt(batch: Part, number: int, check: bool) -> list[tuple[Part, Terms]] | None:
+            """Make one update. None if its gradients overflowed fp16, in which case nothing has changed."""
+            with suppress(_Overflow), sampler.update(number, len(batch)):
+                optimizer.zero_grad()
+                parts = self._differentiate(batch.afresh(), loss, parameters, scaler, check)
+                workers.sum_gradients(parameters)
+                scaler.unscale_(optimizer)
+                if self.scale_loss and not _have_finite_gradients(parameters):
+                    raise _Overflow
+                if before_step:
+                    with seeded(batch.update.seed, device):
+                        before_step(parameters)
+                scaler.step(optimizer)
+                scaler.update()
+                if after_step:
+                    with torch.no_grad():
+                        after_step()
+                return parts
+            return None
+
         with uncounted(), seeded(draw_seed() + workers.rank(), device), torch.enable_grad():
             for epoch in range(epochs):
                 examples = data(shared) if callable(data) else data
                 per_epoch = math.ceil(len(examples) / batch_size)
                 epoch_loss = torch.zeros((), device=device)
                 for number, whole in enumerate(self._epoch(examples, batch_size, shared, augment), epoch * per_epoch):
-                    batch = Part.of(whole, Update(shared_seed + 1 + number, augment, self.seen))
+                    batch = Part.of(whole, Update(shared_seed + 1 + number, augment, self.seen, self._repeats))
                     self._update_seed = batch.update.seed
                     factor = schedule(Position(number, per_epoch, epochs))
                     for group, rate in zip(optimizer.param_groups, rates, strict=True):
                         group["lr"] = rate * factor
-                    with sampler.update(number, len(batch)):
-                        optimizer.zero_grad()
-                        parts = self._differentiate(batch, loss, parameters, scaler, check=number % per_epoch == 0)
-                        workers.sum_gradients(parameters)
-                        if before_step:
-                            scaler.unscale_(optimizer)
-                            with seeded(batch.update.seed, device):
-                                before_step(parameters)
-                        scaler.step(optimizer)
-                        scaler.update()
-                        if after_step:
-                            with torch.no_grad():
-                                after_step()
+                    while (parts := attempt(batch, number, check=number % per_epoch == 0)) is None:
+                        self._lower(scaler)
                     self.last_loss = self._record(parts, [rate * factor for rate in dict.fromkeys(rates)])
                     epoch_loss += self.last_loss
                     self.updates += 1
-                    for reservoir in dict.fromkeys(owner for part, _ in parts for owner, _ in part.offers):
-                        if self._admits:
-                            reservoir.admit([part for part, _ in parts])
+                    run_deferred([part for part, _ in parts])
                     if self.after_update:
                         self.after_update()
                 # Checked once an epoch, because reading a value makes the host wait for the device.
@@ -160,6 +178,15 @@ class Task:
                 self.history.end_epoch()
         self._fitting = False
         optimizer.zero_grad()
+
+    def _lower(self, scaler: torch.amp.GradScaler) -> None:
+        """Halve the loss scale after an overflow."""
+        scaler.update()
+        if scaler.get_scale() < LOWEST_LOSS_SCALE:
+            raise Diverged(
+                f"The gradients in task {self.index + 1} are not finite at any loss scale. Lower lr, or use "
+                "`precision: bf16` or `fp32`."
+            )
 
     def _epoch(
         self, examples: Examples, size: int, generator: torch.Generator, augment: Augmentation
@@ -211,3 +238,9 @@ class Task:
                 self.history.add(values, examples)
             shares.append(total if part.share == 1 else total * part.share)
         return sum(shares[1:], shares[0])
+
+
+def _have_finite_gradients(parameters: list[Tensor]) -> bool:
+    """Makes the host wait for the device."""
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    return bool(torch.nn.utils.get_total_norm(gradients, math.inf).isfinite())

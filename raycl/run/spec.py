@@ -58,6 +58,8 @@ class RunSpec(BaseModel, frozen=True):
     inner: dict[str, int] = Field({}, exclude_if=lambda versions: not versions)
     """The raised versions of the method's ancestors, and of the methods that it builds as its parts."""
     encoder: int = Field(1, exclude_if=lambda version: version == 1)
+    repeats_overflows: bool = Field(False, exclude_if=lambda repeats: not repeats)
+    """True for a run that may descend under fp16. Stored runs without it skipped the updates that overflowed."""
     transfer: bool = Field(True, exclude_if=lambda transfer: transfer)
     predictions: bool = Field(False, exclude_if=lambda predictions: not predictions)
 
@@ -224,6 +226,7 @@ class Run:
             few_shot=self.inputs.stream.scenario.few_shot,
             inner=inner_versions(self.method, self.settings),
             encoder=1 if self.inputs.stream.feature_width else ENCODER_VERSION,
+            repeats_overflows=self.inputs.precision == "fp16" and ("lr" in self.values or not is_built_in(self.method)),
             transfer=self.transfer or self.scored_on == "validation",
             predictions=self.predictions and self.scored_on == "test",
         )

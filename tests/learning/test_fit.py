@@ -5,11 +5,14 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from raycl.errors import InputError
+from raycl import Reservoir
+from raycl.contract.toys import TINY
+from raycl.errors import Diverged, InputError
 from raycl.learning.examples import Examples
 from raycl.learning.randomness import seeded
 from raycl.learning.task import Task
 from tests.pretend_gpu import DEVICE, PretendGpu
+from tests.support import run_of
 
 CPU = torch.device("cpu")
 FEATURES = torch.randn(23, 5, generator=torch.Generator().manual_seed(0))
@@ -150,3 +153,31 @@ def test_noise_is_not_taken_for_coupling():
 def test_a_loss_that_couples_its_batch_without_gather_is_refused(loss):
     with pytest.raises(InputError, match=r"resources\.micro_batch: this method's loss couples"):
         trained(loss, micro_batch=4)
+
+
+@pytest.mark.parametrize("micro_batch", [None, 4])
+def test_a_batch_that_overflows_fp16_is_repeated_at_a_lower_scale_and_counted_once(micro_batch):
+    task, weight = task_of(scale_loss=True, micro_batch=micro_batch), torch.zeros(5, requires_grad=True)
+    reservoir, steps = Reservoir(100), []
+
+    def loss(batch):
+        reservoir.offer(batch)
+        return 100 * (batch.features @ weight).half().float().mean()  # 100 / 23 · 65,536 is too large for fp16
+
+    optimizer = torch.optim.SGD([weight], 0.01)
+    task.fit(task.train, loss, optimizer, epochs=1, batch_size=23, before_step=steps.append)
+    torch.testing.assert_close(weight.detach(), -FEATURES.mean(0), rtol=1e-3, atol=1e-4)
+    assert (task.updates, len(steps), int(reservoir.offered)) == (1, 1, 23)
+
+
+def test_gradients_that_overflow_at_every_scale_stop_the_run():
+    task, weight = task_of(scale_loss=True), torch.zeros(1, requires_grad=True)
+    with pytest.raises(Diverged, match="not finite at any loss scale"):
+        task.fit(task.train, lambda _: weight.sqrt(), torch.optim.SGD([weight]), epochs=1, batch_size=23)
+
+
+def test_fp16_renews_the_keys_only_of_runs_that_descend(tmp_path):
+    def renewed(name, precision):
+        return "repeats_overflows" in run_of(tmp_path, name, dataset=TINY, precision=precision).spec.model_dump()
+
+    assert (renewed("er", "fp16"), renewed("er", "bf16"), renewed("ncm", "fp16")) == (True, False, False)

@@ -22,7 +22,7 @@ from raycl.backbone.model import Backbone
 from raycl.backbone.spec import BackboneInfo
 from raycl.learning.examples import IMAGE_BATCH, Pool
 from raycl.learning.loading import PLAIN, Augmentation, Crop, Draw, ImageLoader
-from raycl.learning.parts import Part, Update
+from raycl.learning.parts import Part, Update, run_deferred
 from raycl.learning.randomness import seeded_everywhere
 from raycl.learning.task import Loss, Task
 from raycl.methods.base import Method, layout_of
@@ -150,9 +150,8 @@ def _kept_for_backward(loss: Loss, pool: Pool, size: int, augment: Augmentation,
         kept.clear()
         with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(keep, lambda nothing: nothing):
             loss(part)
-        for reservoir, _extras in part.offers:
-            reservoir.admit([part])
-        if not part.offers:
+        run_deferred([part])
+        if not part.deferred:
             break
     sizes = [storage.nbytes() for storage in kept.values()]
     return sum(sizes) + LIVE_AT_ONCE * max(sizes, default=0)
