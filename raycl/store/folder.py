@@ -1,6 +1,7 @@
 """A local folder or a bucket prefix, in which a file appears whole or not at all."""
 
 import os
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,9 +18,29 @@ if TYPE_CHECKING:
 def cache_folder(*parts: str) -> Path:
     """A folder on this machine's disk, for what can be fetched or computed again."""
     root = os.environ.get("RAYCL_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "raycl"
-    path = Path(root, *parts).expanduser()
+    path = _make_private(Path(root).expanduser()).joinpath(*parts)
     path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def _make_private(cache: Path) -> Path:
+    """Create the cache, and close it to other users: it holds copies of images, and files that runs trust."""
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if os.name == "posix":
+        found = cache.stat()
+        # The sticky bit marks a folder for all users, such as /tmp. A link's owner could point it elsewhere.
+        if (
+            found.st_mode & stat.S_ISVTX
+            or found.st_uid != os.geteuid()
+            or cache.lstat().st_uid not in (0, os.geteuid())
+        ):
+            raise InputError(
+                f"the cache {cache} belongs to another user or to all, who could read or replace its files. "
+                "Set RAYCL_CACHE to a folder of your own, or to a new one."
+            )
+        if found.st_mode & 0o077:
+            cache.chmod(0o700)
+    return cache
 
 
 class Stat(NamedTuple):
