@@ -1,6 +1,6 @@
 # TSA+MoP (arXiv:2512.09441): the two rows of its tables that run on stored features, on CIFAR-100 in 10 tasks. `mop`
-# has the settings of the authors' code, MPX0222/RCUG, and `pr_clip` those of their baselines, Carson-T/CL_Bank. Both use
-# "a photo of a {}.".
+# has the settings of the authors' code, MPX0222/RCUG, and `pr_clip` those of their baselines, Carson-T/CL_Bank. Both
+# use "a photo of a {}.".
 #
 #   python -m raycl.sweep sweeps/checks/tsa_mop.yaml
 #

@@ -1,5 +1,6 @@
-"""N: examples, B: batch, C: seen classes, K: one task's classes, D: joint width, J: candidates, Q: concepts."""
+"""CLG-CBM. Shapes: B: batch, C: seen classes, D: joint width, J: candidate phrases, Q: chosen concepts."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Literal
@@ -47,12 +48,13 @@ class ConceptBottleneck(Method, name="clg_cbm"):
         epochs: PositiveInt = Field(61, description="Passes over each task and its copies for the old classes.")
         augment: Literal["none"] = Field("none", description="It learns from plain images.")
         concepts_per_class: PositiveInt = Field(
-            10, description="Chosen for each new class. Each needs that many phrases."
+            10, description="The concepts chosen for each new class, which needs at least as many phrases."
         )
-        selection_epochs: PositiveInt = Field(31, description="Of the network that chooses them.")
-        selection_lr: PositiveFloat = Field(0.01, description="Its learning rate.")
+        selection_epochs: PositiveInt = Field(31, description="Passes of the network that chooses concepts.")
+        selection_lr: PositiveFloat = Field(0.01, description="That network's learning rate.")
         sparsity: NonNegativeFloat = Field(1e-3, description="The weight of the elastic net on the class weights.")
 
+    version = 2
     space = {"lr": {"low": 1e-4, "high": 1e-2, "log": True}, "sparsity": {"low": 1e-5, "high": 1e-2, "log": True}}
     templates = ("A photo of a {}",)
     why_not = {"returning_classes": "It makes old classes' features from new ones', and a returning class is both."}
@@ -82,7 +84,7 @@ class ConceptBottleneck(Method, name="clg_cbm"):
         self.gaussians.grow()
 
     def choose_concepts(self, task: Task, examples: Examples) -> Tensor:
-        """Those nearest to the first layer of a small network that learns the task's classes."""
+        """Trains a small network on the task's classes, and returns the phrases nearest to its first layer's rows."""
         settings, phrases = self.settings, self.read_supplied("phrases", self.concepts[task.classes.start :])
         embedded = [self.backbone.embed_prompts(tuple(map(CONCEPT_TEMPLATE.format, of_class))) for of_class in phrases]
         candidate_JD = torch.cat(embedded)
@@ -94,7 +96,7 @@ class ConceptBottleneck(Method, name="clg_cbm"):
         def distance(unit_JD: Tensor) -> Tensor:
             return (((unit_JD - mean_D) @ precision_DD) * (unit_JD - mean_D)).sum(1).mean()
 
-        usual = distance(candidate_JD).clamp(min=1)
+        typical = distance(candidate_JD).clamp(min=1)
         first, last = nn.Linear(width, count, bias=False), nn.Linear(count, len(task.classes))
         norm = nn.BatchNorm1d(count, track_running_stats=False)
         network = nn.Sequential(first, norm, last).to(self.backbone.device)
@@ -103,8 +105,9 @@ class ConceptBottleneck(Method, name="clg_cbm"):
             unit_BD, labels_B = batch.gather(batch.features), batch.gather(batch.labels) - task.classes.start
             if len(unit_BD) == 1:  # batch norm refuses a single example
                 unit_BD, labels_B = unit_BD.repeat(2, 1), labels_B.repeat(2)
-            straying = (distance(F.normalize(first.weight, dim=-1)) - usual) / usual**5
-            return {"selection": F.cross_entropy(network(unit_BD), labels_B), "mahalanobis": straying.abs()}
+            unit_rows_JD = first.weight / first.weight.detach().norm(dim=-1, keepdim=True)
+            excess = (distance(unit_rows_JD) - typical) / typical**5
+            return {"selection": F.cross_entropy(network(unit_BD), labels_B), "mahalanobis": excess.abs()}
 
         optimizer = torch.optim.Adam(network.parameters(), settings.selection_lr, fused=True)
         task.fit(examples, loss, optimizer, epochs=settings.selection_epochs, batch_size=settings.batch_size)
@@ -118,23 +121,27 @@ class ConceptBottleneck(Method, name="clg_cbm"):
         classes = examples.per_class(examples.features, task.classes)
         lenders = (self.text_features()[:old] @ F.normalize(mean_CD[old:], dim=-1).T).argmax(1).tolist()
         borrowed = [classes[lender] + mean_CD[label] - mean_CD[old + lender] for label, lender in enumerate(lenders)]
-        sizes = torch.tensor([len(members) for members in (*borrowed, *classes)])
-        return Examples.from_features(torch.cat([*borrowed, *classes]), torch.repeat_interleave(sizes))
+        sizes = torch.tensor([len(members) for members in (*classes, *borrowed)])
+        labels = torch.tensor([*task.classes, *range(old)]).repeat_interleave(sizes)
+        return Examples.from_features(torch.cat([*classes, *borrowed]), labels)
 
     def learn(self, task: Task) -> None:
         settings, old = self.settings, task.classes.start
         examples = Examples.from_features(F.normalize(task.train.features, dim=-1), task.train.labels)
         self.concept_QD = torch.cat([self.concept_QD, self.choose_concepts(task, examples)])
         self.gaussians.update(task, examples.features)
+        examples = self.with_old_classes(task, examples)
+        order, first_update = torch.randperm(old), task.updates
+        per_epoch = math.ceil(len(examples) / settings.batch_size)
 
         def loss(batch: Batch) -> dict[str, Tensor]:
             features_BD, labels_B = batch.gather(batch.features), batch.gather(batch.labels)
-            if old:
-                drawn = torch.randperm(old, generator=(generator := task.generator()))[:2]
-                features_BD = torch.cat([features_BD, self.gaussians.draw(drawn.tolist(), 1, generator)[:, 0]])
+            if old:  # each update of an epoch draws one feature from each of the next two old classes
+                drawn = order[(2 * ((task.updates - first_update) % per_epoch) + torch.arange(2)) % old]
+                features_BD = torch.cat([features_BD, self.gaussians.draw(drawn.tolist(), 1, task.generator())[:, 0]])
                 labels_B = torch.cat([labels_B, drawn.to(labels_B.device, non_blocking=True)])
             unit_BD, weight_CQ = F.normalize(features_BD, dim=-1), self.classifier_CQ
-            score_BQ, target_BQ = unit_BD @ self.encoder_QD.T, unit_BD @ self.concept_QD.T
+            score_BQ, target_BQ = unit_BD @ self.encoder_QD.T, features_BD @ self.concept_QD.T
             return {
                 "cross_entropy": F.cross_entropy(score_BQ @ weight_CQ.T, labels_B),
                 "alignment": -F.cosine_similarity(score_BQ**3, target_BQ**3, dim=0, eps=1e-12).mean(),
@@ -142,7 +149,7 @@ class ConceptBottleneck(Method, name="clg_cbm"):
             }
 
         task.fit(
-            self.with_old_classes(task, examples),
+            examples,
             loss,
             torch.optim.Adam([self.encoder_QD, self.classifier_CQ], settings.lr, fused=True),
             epochs=settings.epochs,

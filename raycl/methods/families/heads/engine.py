@@ -1,4 +1,4 @@
-"""B: batch, C: seen classes, K: one task's classes, D: joint width, W: the image tower's own width, R: rivals."""
+"""ENGINE. Shapes: B: batch, C: seen classes, D: joint width, W: the image tower's own width, R: shortlisted classes."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,11 +11,15 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from raycl import Batch, Examples, Method, Needs, Predictor, Task, TrainingSettings, cosine
-from raycl.blocks import LocalPath, Supply, draw_seed, momentum_sgd, normal, read_contrasts
+from raycl.blocks import LocalPath, Supply, by_epoch, draw_seed, momentum_sgd, normal, read_contrasts
 from raycl.methods.families.heads.discriminant import Discriminant
 from raycl.methods.families.heads.proof import Projections
 
-NOISE, SHORTLIST, TEXTS_AT_ONCE = 0.25, 5, 1024
+NOISE = 0.25
+"""The standard deviation of the noise on pixels, and on replayed class means."""
+SHORTLIST = 5
+"""The likeliest classes of an image, which the descriptions score against each other."""
+TEXTS_AT_ONCE = 1024
 TRAINING_TEMPLATE = "a photo of a {}."
 CONTRASTS = Supply(
     'a JSON file with phrases that set each class apart from each other one: {"cat": {"dog": ["slit pupils"]}}',
@@ -42,14 +46,17 @@ class Engine(Method, name="engine"):
         epochs: PositiveInt = 10
         lr: PositiveFloat = 0.05
         augment: Literal["none"] = Field("none", description="It learns from plain images.")
-        weight_decay: NonNegativeFloat = Field(0.05, description="Of SGD.")
-        text_weight: NonNegativeFloat = Field(2.0, description="Of the loss between names and descriptions.")
+        weight_decay: NonNegativeFloat = Field(0.05, description="SGD's weight decay.")
+        text_weight: NonNegativeFloat = Field(2.0, description="The weight of the loss between names and descriptions.")
         noise_weight: NonNegativeFloat = Field(
-            0.5, description="Of the loss between images and their noisy views. At 0 it reads only stored features."
+            0.5,
+            description="The weight of the loss between images and their noisy views. At 0, the method reads only "
+            "stored features.",
         )
         gaussian_share: float = Field(0.8, ge=0, le=1, description="The Gaussian head's share of the score.")
         contrast_share: float = Field(0.5, ge=0, le=1, description="The descriptions' share of the rest.")
 
+    version = 2
     space = {
         "lr": {"low": 5e-3, "high": 0.2, "log": True},
         "gaussian_share": {"low": 0.3, "high": 1.0},
@@ -89,7 +96,8 @@ class Engine(Method, name="engine"):
         return torch.cat([self.backbone.encode_text(self.backbone.tokenize(part)) for part in parts])
 
     def add_contrasts(self, task: Task) -> None:
-        """A class stands against itself with its bare name, for when it has no rival yet."""
+        """Embeds the phrases of every pair with a new class. A class's entry against itself is its bare name, which
+        training uses while there is only one class."""
         phrases, names = self.read_supplied("contrasts"), [concept.name for concept in self.concepts]
         for part, pairs in (
             ("new", product(task.classes, range(task.classes.stop))),
@@ -103,7 +111,7 @@ class Engine(Method, name="engine"):
                 self.get_buffer(f"{part}_{task.index}").flatten(0, 1).copy_(means)
 
     def contrasts(self) -> Tensor:
-        """Of shape (C, C, D): the mean embedding of each class's phrases against each rival."""
+        """The mean embedding of each class's phrases against each rival, of shape (C, C, D)."""
         contrast_CCD = self.get_buffer("new_0")
         for index in range(1, len(self.tasks)):
             widened = torch.cat([contrast_CCD, self.get_buffer(f"old_{index}")], dim=1)
@@ -151,7 +159,7 @@ class Engine(Method, name="engine"):
             loss,
             momentum_sgd(trained, settings.lr, settings.weight_decay),
             data=Examples.from_features(torch.stack([features_ND, noisy_ND], dim=1), task.train.labels),
-            schedule=cosine(),
+            schedule=by_epoch(cosine()),
         )
         means = [members.mean(0) for members in task.train.per_class(features_ND, task.classes)]
         self.mean_CD[old:] = torch.stack(means)

@@ -1,5 +1,6 @@
-"""D: joint width, C: classes."""
+"""PR-CLIP. Shapes: D: joint width, C: classes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -9,14 +10,16 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from raycl import ClassText, Needs, Predictor, ReplayMethod, ReplaySettings, Task, cosine
+from raycl.blocks import by_epoch
 
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 HIGHEST_ADAM_RATE = 0.01
 
 
 def retain(previous: Tensor, trained: Tensor, share: float) -> Tensor:
-    """`previous`, but for the `share` of its entries that training moved furthest."""
-    moved = (trained - previous).abs().flatten().topk(round(share * trained.numel())).indices
+    """Keeps the `share` of entries that training moved furthest, rounded up, and returns the rest to `previous`."""
+    count = math.ceil(round(share * trained.numel(), 6))  # in floating point, 0.2 × 15 is just over 3
+    moved = (trained - previous).abs().flatten().topk(count).indices
     return previous.put(moved, trained.take(moved))
 
 
@@ -32,12 +35,12 @@ class PrClip(ReplayMethod, name="pr_clip"):
         epochs: PositiveInt = Field(30, description="Passes over each task and the memory.")
         lr: PositiveFloat = 0.1
         optimizer: Literal["adam", "sgd"] = Field("sgd", description="`sgd` has no momentum.")
-        weight_decay: NonNegativeFloat = Field(2e-4, description="Of the layer's weight and bias.")
+        weight_decay: NonNegativeFloat = Field(2e-4, description="The decay of the layer's weight and bias.")
         updated_share: float = Field(
             0.2, ge=0, le=1, description="The share of the weights, and of the biases, that a later task may change."
         )
 
-    version = 2
+    version = 3
     space = {"lr": {"low": 0.02, "high": 1.0, "log": True}, "updated_share": {"choices": [0.1, 0.2, 0.4, 0.6, 0.8]}}
     templates = ("a photo of a {}.",)
     returning_classes = True
@@ -69,7 +72,7 @@ class PrClip(ReplayMethod, name="pr_clip"):
             lambda batch: {"cross_entropy": F.cross_entropy(logits(batch), batch.labels)},
             OPTIMIZERS[settings.optimizer](parameters, settings.lr, weight_decay=settings.weight_decay, fused=True),
             data=task.train + self.memory.examples(task),
-            schedule=cosine(),
+            schedule=by_epoch(cosine()),
         )
         if task.index:
             for before, parameter in zip(previous, parameters, strict=True):

@@ -1,4 +1,4 @@
-"""B: batch, C: seen classes, D: joint width, L: tokens, P: prompts of a class."""
+"""PROOF. Shapes: B: batch, C: seen classes, D: joint width, L: tokens, P: prompts of a class."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from raycl import Augment, Batch, ClassText, Needs, Predictor, Published, ReplayMethod, ReplaySettings, Task, cosine
-from raycl.blocks import momentum_sgd
+from raycl.blocks import by_epoch, momentum_sgd
 
 FUSED_AT_ONCE = 64
 """Each image has its own copy of every class's tokens, so large test batches are divided."""
@@ -38,7 +38,8 @@ class Fusion(nn.Module):
             of_image, shared = rows.split([len(image_BD), len(shared_LD)])
             return torch.cat([of_image[:, None], shared.expand(len(of_image), -1, -1)], dim=1)
 
-        # The shared tokens pass through each linear layer once, not once an image. So `out` precedes the mixing.
+        # The shared tokens pass through each linear layer once, not once for every image. `out` is linear, so it can
+        # be applied to the values before attention mixes them.
         rows = torch.cat([image_BD, shared_LD])
         projected = (self.query(rows), self.key(rows), F.linear(self.value(rows), self.out.weight))
         queries, keys, values = map(per_image, projected)
@@ -57,9 +58,10 @@ class Proof(ReplayMethod, name="proof"):
 
     class Settings(ReplaySettings):
         augment: Augment = "none"
-        weight_decay: NonNegativeFloat = Field(0.05, description="Of SGD.")
+        weight_decay: NonNegativeFloat = Field(0.05, description="SGD's weight decay.")
         context_length: PositiveInt = Field(3, description="Learned tokens that each task adds to the attention.")
 
+    version = 2
     space = {"lr": {"low": 1e-4, "high": 1e-1, "log": True}, "weight_decay": {"choices": [5e-4, 5e-3, 0.05]}}
     published = Published("by_class", "averages its classifier over the test batch, which is sorted by class")
     why_not = {"returning_classes": "It keeps one prototype for each class, from the one task that brought it."}
@@ -95,7 +97,7 @@ class Proof(ReplayMethod, name="proof"):
             lambda batch: self.loss(batch, first_prompt_CD),
             momentum_sgd([*trained, self.contexts[-1], self.log_scale], settings.lr, settings.weight_decay),
             data=task.train + self.memory.examples(task),
-            schedule=cosine(),
+            schedule=by_epoch(cosine()),
         )
         self.update_memory(task)
 
@@ -106,7 +108,7 @@ class Proof(ReplayMethod, name="proof"):
         return self._encoded[concept]
 
     def fuse(self, image_BD: Tensor, text_CD: Tensor) -> tuple[Tensor, Tensor]:
-        """Each image after the fusion, and its own texts and prototypes, of shape (B, 2, C, D)."""
+        """The fused images, of shape (B, D), and each image's fused texts and prototypes, of shape (B, 2, C, D)."""
         prototype_CD = F.normalize(self.image(self.prototype_CD), dim=-1)
         fused_BLD = self.fusion(image_BD, torch.cat([text_CD, prototype_CD, *self.contexts]))
         return fused_BLD[:, 0], fused_BLD[:, 1 : 1 + 2 * len(text_CD)].unflatten(1, (2, -1))
@@ -142,9 +144,9 @@ class Proof(ReplayMethod, name="proof"):
         return lambda batch: torch.cat([logits(part) for part in batch.features.split(FUSED_AT_ONCE)])
 
     def by_name(self, concepts: Sequence[ClassText]) -> Predictor:
-        """The projections alone: a class that was never learned has no prototype to fuse."""
+        """Scores with the projections alone, because a class that was never learned has no prototype to fuse."""
         text_CD = self.ensemble(concepts)
         return lambda batch: self.image(batch.features) @ text_CD.T
 
     def among_all(self, future: Sequence[ClassText]) -> None:
-        """A future class has one of a learned class's three scores, so the two do not compare."""
+        """Not offered. A learned class's logit is a sum of three scores, and a future class has only one of them."""

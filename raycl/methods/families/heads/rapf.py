@@ -1,4 +1,4 @@
-"""B: batch, C: seen classes, D: joint width, P: hard pairs, O: their old classes, N: draws of a class."""
+"""RAPF. Shapes: B: batch, C: seen classes, D: joint width, P: hard pairs, O: their old classes, N: draws of a class."""
 
 import math
 from collections.abc import Sequence
@@ -23,10 +23,11 @@ from raycl import (
 )
 
 MARGIN = 0.1
+"""By how much an old class's features should be nearer to its own text than to the new class of a hard pair."""
 
 
 def fuse(old_DD: Tensor, new_DD: Tensor, least: float) -> Tensor:
-    """Keep at least this share of each change, in the basis of the old matrix, and all of the largest changes."""
+    """Keeps at least the share `least` of each change, in the old matrix's basis, and the largest changes whole."""
     basis_DD = torch.linalg.svd(old_DD.double()).U.float()
     change_DD = basis_DD.T @ (new_DD - old_DD)
     share_DD = (change_DD.abs() / change_DD.abs().max().clamp(min=1e-12) + least).clamp(max=1)
@@ -47,7 +48,7 @@ class Rapf(Method, name="rapf"):
         batch_size: PositiveInt = 100
         augment: Augment = "none"
         draws: PositiveInt = Field(20, description="Pseudo-features of each old class that an update replays.")
-        pair_draws: PositiveInt = Field(40, description="Further ones for each hard pair.")
+        pair_draws: PositiveInt = Field(40, description="Further pseudo-features for each hard pair.")
         threshold: NonNegativeFloat = Field(
             0.55, description="An old and a new class are a hard pair if their unit text features are nearer than this."
         )
