@@ -29,8 +29,8 @@ Predictor = Callable[[Batch], Tensor]
 DEFINED: dict[tuple[str, str], type["Method"]] = {}
 """Each named method, by its module and its name."""
 
-FEWEST_UPDATES = 20
-"""With fewer updates in a task, planning warns. After 5 or 10, CLAP scored 0 on some tasks."""
+FEW_UPDATES = 20
+"""With fewer updates in a task, planning and the report say how many there are."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,12 @@ class Method(nn.Module):
     why_not: ClassVar[Mapping[str, str]] = {}
     """For an ability that it lacks, by its name: a sentence on why, which planning prints."""
     loss_within_task: ClassVar[bool] = False
-    """True if its loss compares only a task's own classes. Planning then warns of tasks that have one class."""
+    """True if its loss compares only a task's own classes. Planning then refuses a task of one class."""
+    descends_on_first_task_only: ClassVar[bool] = False
+    """True if later tasks are learned without gradients, so that their sizes do not matter to the loss."""
+    epochs_for_one_batch: ClassVar[int | None] = None
+    """The default of `epochs` where a task fits in one batch. For a method whose new layers start at random, and
+    that scores near 0 on a task if it stops after the usual few updates."""
     keeps_all_data: ClassVar[bool] = False
     """True for an upper bound, which tables then show as keeping every example."""
     predicts_while_learning: ClassVar[bool] = True
@@ -119,8 +124,9 @@ class Method(nn.Module):
     """Settings that `learn` never reads. Search trials that differ only in these learn once in each process.
     A subclass does not inherit them."""
 
-    planned_classes: int = 0
-    """The classes of all planned tasks together. An exported model may be taught more."""
+    prompt_fault: str | None = None
+    """Set by the loop for a user's method, if the prompts cannot tell the classes apart. Planning cannot know whether
+    a method reads them without declaring `Needs(text=True)`, so `text_features` refuses."""
 
     def __init_subclass__(cls, name: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -133,17 +139,21 @@ class Method(nn.Module):
             cls.name = name
             DEFINED[cls.__module__, name] = cls
 
-    def __init__(self, settings: Any, backbone: Backbone, planned_tasks: int, per_image: bool = True) -> None:
+    def __init__(
+        self, settings: Any, backbone: Backbone, planned_tasks: int, per_image: bool = True, planned_classes: int = 0
+    ) -> None:
         super().__init__()
         self.settings, self.backbone = settings, backbone
         self.planned_tasks = planned_tasks
         """For a method that divides a fixed budget among tasks. An exported model may be taught more."""
+        self.planned_classes = planned_classes
+        """The classes of all planned tasks together."""
         self.per_image = per_image
         """False under `protocol: published`, where a prediction may depend on its batch-mates."""
         self.concepts: list[ClassText] = []
         self.tasks: list[range] = []
         stage = self.first_stage(settings)
-        self.stage = construct(*stage, backbone, planned_tasks, self.planned_classes, per_image) if stage else None
+        self.stage = stage[0](stage[1], backbone, planned_tasks, per_image, planned_classes) if stage else None
         self.setup()
 
     # What planning asks, before any backbone is loaded.
@@ -166,6 +176,8 @@ class Method(nn.Module):
 
         `width` is that of the features. A setting that the sweep gives or searches keeps its value.
         """
+        if cls.epochs_for_one_batch and min(task_examples) <= settings.batch_size:
+            return {"epochs": max(cls.epochs_for_one_batch, settings.epochs)}
         return {}
 
     @classmethod
@@ -211,30 +223,21 @@ class Method(nn.Module):
 
     @classmethod
     def cautions(cls, settings: Any, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
-        """Sentences on why the method may fail to learn from tasks of this many new classes and training examples.
+        """What a reader of the figures should know, for tasks of this many new classes and training examples.
 
-        Planning prints them, and the report repeats them.
+        Planning prints it, and the report repeats it. What would make a figure wrong belongs in `check`.
         """
-        cautions = []
-        if cls.loss_within_task and (lone := list(task_sizes).count(1)):
-            cautions.append(
-                f"{lone} of the {len(task_sizes)} tasks {'has' if lone == 1 else 'have'} one class, and the loss of "
-                f"{cls.name} compares only a task's own classes, so it learns nothing there. "
-                "Use two or more classes a task."
-            )
-        if (updates := cls.fewest_updates(settings, task_sizes, task_examples)) and updates < FEWEST_UPDATES:
-            cautions.append(
-                f"{cls.name} makes only {updates} update{'s' * (updates > 1)} on a task's own examples, which may be "
-                f"too few to learn it. For {FEWEST_UPDATES} or more, raise epochs or lower batch_size."
-            )
-        return cautions
+        if (updates := cls.fewest_updates(settings, task_sizes, task_examples)) and updates < FEW_UPDATES:
+            return [f"{cls.name} makes only {updates} update{'s' * (updates > 1)} on its smallest task's own examples."]
+        return []
 
     @classmethod
     def fewest_updates(cls, settings: Any, task_sizes: Sequence[int], task_examples: Sequence[int]) -> int | None:
         """How many updates the smallest task's own examples make. None for a method that does not descend."""
         if not isinstance(settings, TrainingSettings):
             return None
-        return settings.epochs * math.ceil(min(task_examples) / settings.batch_size)
+        fewest = task_examples[0] if cls.descends_on_first_task_only else min(task_examples)
+        return settings.epochs * math.ceil(fewest / settings.batch_size)
 
     @classmethod
     def supplies(cls, settings: Any) -> Mapping[str, Supply]:
@@ -314,6 +317,8 @@ class Method(nn.Module):
 
     def text_features(self, concepts: Sequence[ClassText] | None = None) -> Tensor:
         """Each class's normalised mean over its prompts; by default, of the seen classes."""
+        if self.prompt_fault:
+            raise InputError(f"{self.name} reads the classes' prompts, but {self.prompt_fault}")
         means = [self.backbone.embed_prompts(concept.prompts).mean(0) for concept in concepts or self.concepts]
         return F.normalize(torch.stack(means), dim=-1)
 
@@ -350,16 +355,6 @@ class Method(nn.Module):
 def layout_of(method: Method) -> Layout:
     """Where the frozen tower's outputs lie in the pools that `method` reads."""
     return method.backbone.layout(method.needs(method.settings).outputs(method.backbone.weights))
-
-
-def construct(
-    kind: type[Method], settings: Any, backbone: Backbone, tasks: int, classes: int, per_image: bool
-) -> Method:
-    """`planned_classes` is set apart from `__init__`, whose arguments a user's subclass may repeat."""
-    method = kind.__new__(kind)
-    method.planned_classes = classes
-    kind.__init__(method, settings, backbone, tasks, per_image)
-    return method
 
 
 def _are_rivals(first: str, second: str) -> bool:

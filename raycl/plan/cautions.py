@@ -1,69 +1,70 @@
-"""Notes on an experiment, which planning prints and the report repeats; and refusal of prompts that say nothing."""
+"""Refuse a row that cannot learn from its data, and collect what a reader of the other rows should know."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 
-from raycl.backbone.loaders.open_clip_models import tokenizer
+import numpy as np
+
+from raycl.data.streams.stream import Stream
 from raycl.errors import InputError, located, some
+from raycl.methods.base import Method
+from raycl.methods.loading.registry import is_built_in
 from raycl.plan.experiments import Experiment
-from raycl.run.spec import RunInputs
+from raycl.run.prompt_faults import cut_prompts, prompt_fault
 
 log = logging.getLogger(__name__)
 
 
 def find_cautions(experiments: Sequence[Experiment]) -> dict[Experiment, list[str]]:
-    """Logs each once, however many experiments it concerns. A dataset logs its own when it is opened."""
-    found, by_inputs = {}, {}
-    for experiment in experiments:
-        method, settings = experiment.variant.method, experiment.settings(experiment.defaults)
-        inputs = experiment.inputs(experiment.file.seeds[0])
-        own, stages = list[str](), [(method, settings), method.first_stage(settings)]
-        for kind, values in filter(None, stages):
-            own += kind.cautions(values, *inputs.stream.outline)
-            if inputs.weights.has_text and (kind.needs(values).text or not kind.__module__.startswith("raycl.")):
-                if inputs not in by_inputs:
-                    by_inputs[inputs] = _cut_prompts(inputs)
-                with located(experiment.variant.location):
-                    own += _check_prompts(experiment, *by_inputs[inputs], kind.needs(values).text)
-        found[experiment] = list(dict.fromkeys(own))
-    for caution in dict.fromkeys(caution for own in found.values() for caution in own):
-        log.warning("%s", caution)
-    return {experiment: [*experiment.column.dataset.cautions, *own] for experiment, own in found.items()}
+    """Planning prints them, and the report repeats them. Raises an InputError for a row that cannot learn.
 
-
-def _check_prompts(experiment: Experiment, cut: list[str], twins: list[str], reads_text: bool) -> list[str]:
-    """Refuse a method that reads text if the prompts cannot tell the classes apart, and note prompts that are cut.
-
-    A user's method may read prompts without declaring it, so it gets the reason as a note.
+    Each is logged once, however many experiments it concerns. A dataset logs its own when it is opened.
     """
-    weights, column, notes = experiment.weights, experiment.column, []
-    limit = f"the {weights.context_length} tokens that {weights.label} reads"
-    faults = [f"in {column.label}, the prompts of {some(twins, 5)} are the same within {limit}. Shorten them."] * bool(
-        twins
-    )
-    if (unfit := column.dataset.unfit_names) and not experiment.variant.descriptions:
-        faults.append(f"{unfit}. Give their names in `class_names`, as a list in the sweep file if these are right.")
-    if faults and reads_text:
-        raise InputError(f"{experiment.variant.method.name} reads the classes' prompts, but {faults[0]}")
-    if cut:
-        notes.append(f"In {column.label}, prompts of {len(cut)} classes ({some(cut, 5)}) are cut short to {limit}.")
-    return notes + [f"If {experiment.variant.method.name} reads prompts: {fault}" for fault in faults]
+    found = {}
+    for experiment in experiments:
+        with located(experiment.variant.location):
+            found[experiment] = list(dict.fromkeys(_examine(experiment)))
+    for caution in dict.fromkeys(caution for cautions in found.values() for caution in cautions):
+        log.warning("%s", caution)
+    return {experiment: [*experiment.column.dataset.cautions, *cautions] for experiment, cautions in found.items()}
 
 
-def _cut_prompts(inputs: RunInputs) -> tuple[list[str], list[str]]:
-    """The classes whose prompts are too long for the text tower, and those of them that are left with the same ones."""
-    limit, named = inputs.weights.context_length, dict(enumerate(inputs.stream.classes))
-    # A token holds at least a byte, and two more mark the start and the end. Shorter prompts need no tokenizer.
-    long = [label for label in named if any(len(prompt.encode()) + 2 > limit for prompt in inputs.prompts[label])]
-    if not long:
-        return [], []
-    tokenize = tokenizer(inputs.weights)
-    padding = tokenize([""], context_length=limit + 1)[0, -1]
-    cut, by_tokens = [], defaultdict(list)
-    for label in long:
-        prompts = list(inputs.prompts[label])
-        if (tokenize(prompts, context_length=limit + 1)[:, -1] != padding).any():
-            cut.append(named[label])
-            by_tokens[tokenize(prompts).numpy().tobytes()].append(named[label])
-    return sorted(cut), sorted(name for names in by_tokens.values() if len(set(names)) > 1 for name in names)
+def _examine(experiment: Experiment) -> list[str]:
+    method, settings = experiment.variant.method, experiment.settings(experiment.defaults)
+    inputs, dataset = experiment.inputs(experiment.file.seeds[0]), experiment.column.label
+    cautions: list[str] = []
+    for kind, values in filter(None, [(method, settings), method.first_stage(settings)]):
+        if kind.loss_within_task:
+            _refuse_lone_classes(kind, inputs.stream, experiment)
+        reads_text = kind.needs(values).text
+        if reads_text and (fault := prompt_fault(inputs)):
+            raise InputError(f"{method.name} reads the classes' prompts, but in {dataset}, {fault}")
+        cautions += kind.cautions(values, *inputs.stream.outline)
+        # A user's method may read prompts without declaring it.
+        if inputs.weights.has_text and (reads_text or not is_built_in(kind)) and (cut := cut_prompts(inputs)):
+            names = sorted(inputs.stream.classes[label] for label in cut)
+            cautions.append(
+                f"In {dataset}, prompts of {len(cut)} classes ({some(names, 5)}) are longer than the "
+                f"{inputs.weights.context_length} tokens that {inputs.weights.label} reads, and are cut short."
+            )
+    return cautions
+
+
+def _refuse_lone_classes(method: type[Method], stream: Stream, experiment: Experiment) -> None:
+    """A softmax over one class has no gradient. Old classes that return count among a task's own."""
+    if stream.scenario.blurs:  # each seed draws other tasks, and all of them mix classes
+        return
+    tasks = stream.task_data[:1] if method.descends_on_first_task_only else stream.task_data
+    labels = stream.train.labels
+    lone = [
+        str(number)
+        for number, task in enumerate(tasks, 1)
+        if len(np.unique(labels[task.train.start : task.train.stop])) == 1
+    ]
+    if lone:
+        which = f"task {lone[0]} has" if len(lone) == 1 else f"tasks {some(lone, 5)} have"
+        raise InputError(
+            f"in {experiment.column.label}, {which} one class. The loss of {experiment.variant.method.name} compares "
+            "only a task's own classes, so it would learn nothing there. Give every task two or more classes, or "
+            "remove this method."
+        )

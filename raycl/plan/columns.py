@@ -132,7 +132,8 @@ class Column:
             prompts: Prompts = ((),) * len(stream.classes)
             if weights.has_text:
                 prompts = class_prompts(self.spec, self.benchmark, stream, templates, descriptions)
-            self._inputs[key] = RunInputs(weights, precision, self.spec, stream, prompts, plugins)
+            unfit_names = None if descriptions else self.dataset.unfit_names
+            self._inputs[key] = RunInputs(weights, precision, self.spec, stream, prompts, plugins, unfit_names)
         return self._inputs[key]
 
 

@@ -13,10 +13,12 @@ from raycl.learning.examples import Examples
 from raycl.learning.online import OnlineTask
 from raycl.learning.randomness import seeded, seeded_everywhere
 from raycl.learning.task import Task
-from raycl.methods.base import ClassText, Method, construct
+from raycl.methods.base import ClassText, Method
 from raycl.methods.copies import attach_copies
+from raycl.methods.loading.registry import is_built_in
 from raycl.methods.settings import MethodSettings
 from raycl.methods.state import noting_lost_state
+from raycl.run.prompt_faults import prompt_fault
 from raycl.run.spec import Run
 from raycl.store.keys import seed_of
 
@@ -32,12 +34,15 @@ def build(
 ) -> Method:
     """`tasks` and `classes` are those of the whole stream."""
     with seeded_everywhere(seed_of(seed, "setup"), backbone.device):
-        return construct(method, settings, backbone, tasks, classes, per_image).to(backbone.device)
+        return method(settings, backbone, tasks, per_image, classes).to(backbone.device)
 
 
 def build_for(run: Run, backbone: Backbone) -> Method:
     per_image, (tasks, classes) = run.protocol == "per_image", run.inputs.stream.planned
-    return build(run.method, run.settings, backbone, run.seed, tasks, per_image, classes)
+    method = build(run.method, run.settings, backbone, run.seed, tasks, per_image, classes)
+    if not is_built_in(run.method):
+        method.prompt_fault = prompt_fault(run.inputs)
+    return method
 
 
 def next_task(

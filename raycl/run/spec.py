@@ -74,6 +74,8 @@ class RunInputs:
     stream: Stream
     prompts: Prompts
     plugins: tuple[Plugin, ...] = ()
+    unfit_names: str | None = None
+    """A clause on why the class names make no prompts, unless descriptions take their place."""
     _fingerprints: dict[object, str] = field(default_factory=dict)
 
     def fingerprints(self, method: type[Method], settings: MethodSettings) -> dict[str, str]:

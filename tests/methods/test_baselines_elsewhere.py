@@ -102,25 +102,6 @@ def test_future_classes_join_the_seen_ones_only_where_their_scores_compare(tmp_p
             assert_close(among_all(batch), torch.cat([method.predictor()(batch), method.by_name(future)(batch)], 1))
 
 
-def cautions(folder, methods, dataset):
-    plan = plan_of(folder, methods=methods, datasets=[dataset])
-    return {each.variant.label: " ".join(plan.cautions.get(each, [])) for each in plan.experiments}
-
-
-def test_tasks_of_one_class_draw_a_caution_where_the_loss_sees_no_other_class(tmp_path):
-    warned = {"l2p", "dualprompt", "coda_prompt", "slca", "ease", "lang_cl", "moe_adapters", "attriclip"}
-    for tasks, expected in ((10, warned), (5, set())):
-        found = cautions(tmp_path, WITHOUT_TEXT + WITH_TEXT, DIGITS | {"tasks": tasks})
-        assert {name for name, text in found.items() if "one class" in text} == expected
-
-
-def test_too_few_updates_draw_a_caution(tmp_path):
-    methods = [{"name": "clap", "grid": {"epochs": [5, 25]}}, {"name": "moe_adapters", "grid": {"epochs": [25, 30]}}]
-    few, enough, warming, warm = cautions(tmp_path, methods, DIGITS | {"tasks": 5, "train_per_class": 10}).values()
-    assert "only 5 updates" in few
-    assert enough == warming == warm == ""
-
-
 def test_mops_count_of_pseudo_features_for_a_benchmark_does_not_reach_slca(tmp_path):
     dataset = miniature("skin40", tmp_path) | {"tasks": 5}
     plan = plan_of(tmp_path / "out", methods=["slca", "mop"], datasets=[dataset])

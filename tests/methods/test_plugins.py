@@ -181,15 +181,3 @@ def test_a_plugins_methods_are_listed(tmp_path):
     assert "my_own: A user's own." in raycl("list", "methods", file).stdout
     assert {"my_own", "ncm"} <= set(raycl("list", "methods", "--plugin", file).stdout.split())
     assert "my_own" not in raycl("list", "methods").stdout
-
-
-def test_too_few_updates_and_tasks_of_one_class_draw_cautions():
-    class Local(package.Method):
-        name, loss_within_task = "local", True
-
-    def cautions(sizes, examples, **settings):
-        return Local.cautions(package.TrainingSettings(**settings), sizes, examples)
-
-    assert cautions([2, 2], [500, 193]) == cautions([2, 0], [20, 20], epochs=20) == []
-    [few], [lone] = cautions([2, 2], [500, 192]), cautions([2, 1, 1], [500] * 3)
-    assert ("only 15 updates" in few, "2 of the 3 tasks have one class" in lone) == (True, True)

@@ -7,7 +7,7 @@ import pytest
 
 from raycl.learning.schedules import Position
 from raycl.methods.loading.registry import find_method
-from tests.support import DIGITS, finish, fresh, run_of
+from tests.support import DIGITS, finish, fresh, plan_of, run_of
 
 FULL_SIZE = {
     "cifar100": ([10] * 10, [5000] * 10),
@@ -63,3 +63,15 @@ def test_no_task_ends_during_its_warm_up(store, name, epochs, rise):
     assert np.argmax([schedule(Position(update, 1, epochs)) for update in range(epochs)]) + 1 == rise
     assert schedule(Position(rise - 1, 1, epochs)) == 1
     assert ("warmup_share" in run.values) == (epochs < 30)
+
+
+def test_clap_gets_twenty_updates_where_a_task_is_one_batch_unless_epochs_are_given(tmp_path):
+    def planned(images, **params):
+        dataset = DIGITS | {"tasks": 5, "train_per_class": images}
+        plan = plan_of(tmp_path, methods=[{"name": "clap", "params": params}], datasets=[dataset])
+        [experiment] = plan.experiments
+        return experiment.settings({}).epochs, plan.cautions[experiment]
+
+    assert planned(32) == (20, [])
+    assert planned(100) == (5, [])
+    assert planned(32, epochs=5) == (5, ["clap makes only 5 updates on its smallest task's own examples."])

@@ -105,6 +105,11 @@ class SoftPrompts(Prompts):
             # A text that was cut has the same tokens whatever its last word is.
             other_CL = self.backbone.tokenize([f"{self.prefix} {name} x" for name in names])
             if cut := [name for name, one, other in zip(names, tokens_CL, other_CL, strict=True) if one.equal(other)]:
+                if len(tokens_CL.unique(dim=0)) < len({name.casefold() for name in names}):
+                    raise InputError(
+                        f"after the learned tokens, {some(cut)} are cut so short that some are the same. Lower "
+                        "prompt_length, or shorten the names."
+                    )
                 log.warning("After the learned tokens, these names are cut short: %s. Lower prompt_length.", some(cut))
         return tokens_CL.to(self.backbone.device)
 

@@ -1,7 +1,5 @@
 """B: batch, C: seen classes, D: feature width."""
 
-from collections.abc import Sequence
-
 import torch
 import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -33,16 +31,13 @@ class Aper(ClassMeans, name="aper"):
     crop = Crop(scale=(0.05, 1.0))
     predicts_while_learning = False
     loss_within_task = True
+    descends_on_first_task_only = True
 
     settings: Settings
 
     @classmethod
     def needs(cls, settings: Settings) -> Needs:
         return Needs(augmented=False, images=True, image_blocks=1)
-
-    @classmethod
-    def cautions(cls, settings: Settings, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
-        return super().cautions(settings, task_sizes[:1], task_examples[:1])
 
     def setup(self) -> None:
         super().setup()

@@ -25,6 +25,7 @@ class ClapFamily(Method):
     }
     published = Published("by_task", "attends to the whole test batch, whose images all come from one task")
     returning_classes = True
+    epochs_for_one_batch = 20
 
     @classmethod
     def needs(cls, settings: Any) -> Needs:
