@@ -2,7 +2,7 @@
 #
 #   python -m raycl.sweep sweeps/scenarios/core50.yaml
 #
-# Put it under `root`: see docs/datasets.md. Every step is tested on the sessions s3, s7 and s10. The order is that of
+# Put it under `root`: see docs/benchmarks.md. Every step is tested on the sessions s3, s7 and s10. The order is that of
 # the quoted figure. Do not search here: the images are frames of videos, so held-out ones resemble the training set.
 name: core50
 backbone: {model: ViT-B-16-quickgelu, pretrained: openai}

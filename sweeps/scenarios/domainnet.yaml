@@ -2,7 +2,7 @@
 #
 #   python -m raycl.sweep sweeps/scenarios/domainnet.yaml
 #
-# Put the cleaned version under `root`: see docs/datasets.md.
+# Put the cleaned version under `root`: see docs/benchmarks.md.
 name: domainnet
 backbone: {model: ViT-B-16-quickgelu, pretrained: openai}
 datasets:

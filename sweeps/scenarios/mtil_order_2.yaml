@@ -2,7 +2,7 @@
 #
 #   python -m raycl.sweep sweeps/scenarios/mtil_order_2.yaml
 #
-# Each dataset lies in a folder of its own under `root`. docs/datasets.md says which you must fetch yourself.
+# Each dataset lies in a folder of its own under `root`. docs/benchmarks.md says which you must fetch yourself.
 # The methods have their class-incremental defaults, and those that replay keep 5 images a class.
 name: mtil_order_2
 backbone: {model: ViT-B-16-quickgelu, pretrained: openai}

@@ -2,7 +2,7 @@
 #
 #   python -m raycl.sweep sweeps/scenarios/office_home.yaml
 #
-# Put it under `root`: see docs/datasets.md. It has no official split, so 30% of each class is held out in each domain.
+# Put it under `root`: see docs/benchmarks.md. It has no official split, so 30% of each class is held out in each domain.
 # The order is that of the quoted figure.
 name: office_home
 backbone: {model: ViT-B-16-quickgelu, pretrained: openai}

@@ -2,7 +2,7 @@
 #
 #   python -m raycl.sweep sweeps/scenarios/xtail.yaml
 #
-# Each dataset lies in a folder of its own under `root`, with CoOp's split file: see docs/datasets.md. The shots have no
+# Each dataset lies in a folder of its own under `root`, with CoOp's split file: see docs/benchmarks.md. The shots have no
 # fixed list, so each seed draws its own. No published figure is quoted, as we have seen none at first hand.
 name: xtail
 backbone: {model: ViT-B-16-quickgelu, pretrained: openai}
