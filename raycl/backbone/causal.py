@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 PACKED_TOKENS = 256
-"""Of the texts that follow one copy of an opening. Attention grows with its square."""
+"""How many tokens of text follow one copy of an opening. Attention's cost grows with the square of this."""
 
 
 def is_causal(text: Any) -> bool:
@@ -21,7 +21,7 @@ def is_causal(text: Any) -> bool:
 
 
 def encode_short(text: Any, tokens_CL: Tensor) -> Tensor:
-    """For fewer positions than the tower has."""
+    """Features of texts that have fewer positions than the tower."""
     length = tokens_CL.shape[1]
     stream_CLW = text.token_embedding(tokens_CL) + text.positional_embedding[:length]
     return _features(text, text.transformer(stream_CLW, attn_mask=text.attn_mask[:length, :length]), tokens_CL)
@@ -49,7 +49,7 @@ def encode_packed(text: Any, opening_GPW: Tensor, rest_CL: Tensor) -> Tensor:
 
 
 def _features(text: Any, stream: Tensor, tokens_CL: Tensor) -> Tensor:
-    """From the end token, which has the largest id."""
+    """Each text's feature, read at its end token, which has the largest id."""
     end = text.ln_final(stream[..., torch.arange(len(tokens_CL), device=stream.device), tokens_CL.argmax(1), :])
     projection = text.text_projection
     if projection is None:

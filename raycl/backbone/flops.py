@@ -35,7 +35,7 @@ FURTHER_FORMULAS = {
     aten.cholesky_solve: lambda right, factor, *_, **__: 2 * math.prod(right) * factor[-1],
     aten.linalg_solve_triangular: lambda matrix, right, *_, **__: math.prod(right) * matrix[-1],
 }
-"""For the operations that torch's counter lacks. The factorisations' leading terms are Golub and Van Loan's."""
+"""FLOPs of the operations that torch's counter lacks. The factorisations' leading terms are Golub and Van Loan's."""
 
 
 class _NoModules:

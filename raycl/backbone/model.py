@@ -23,7 +23,7 @@ HALF = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 class Backbone:
-    """Not a torch module, so that it never enters a method's checkpoint. Runs in a process share it."""
+    """The towers that a process's runs share. It is no torch module, so it never enters a method's checkpoint."""
 
     def __init__(self, weights: BackboneInfo, device: torch.device, precision: Precision) -> None:
         self.weights, self.device, self.precision = weights, device, precision
@@ -72,7 +72,7 @@ class Backbone:
         return self.image.tower
 
     def copy_image_tower(self) -> nn.Module:
-        """For a method that trains the whole tower. Pass it to `encode_images`."""
+        """A trainable copy of the image tower. Pass it to `encode_images`."""
         return self.image.trainable_copy()
 
     def encode_images(self, images: Tensor, edits: Sequence[Edit] = (), tower: nn.Module | None = None) -> Tensor:
@@ -132,11 +132,11 @@ class Backbone:
         return self._needed_text.module.token_embedding(tokens_NL.to(self.device))
 
     def copy_text_tower(self) -> nn.Module:
-        """For a method that trains the whole tower. Pass it to `encode_text`."""
+        """A trainable copy of the text tower. Pass it to `encode_text`."""
         return self._needed_text.trainable_copy()
 
     def encode_text(self, tokens_NL: Tensor, edits: Sequence[Edit] = (), tower: nn.Module | None = None) -> Tensor:
-        """Unnormalised features."""
+        """Unnormalised features of tokenised texts."""
         with self._autocast():
             return self._needed_text.encode(tokens_NL.to(self.device), edits, tower).float()
 

@@ -15,7 +15,7 @@ class Outputs:
 
     unprojected: bool = False
     blocks: tuple[int, ...] = ()
-    """Counted from 1."""
+    """The blocks whose class tokens it reads, counted from 1."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -16,9 +16,9 @@ def height_width(size: int | Sequence[int] | None) -> tuple[int, int]:
     return (size, size) if isinstance(size, int) else (size[0], size[1])
 
 
-def overridden(own: Preprocess, changes: Preprocess | None) -> Preprocess:
+def overridden(default: Preprocess, changes: Preprocess | None) -> Preprocess:
     """The model's own preprocessing with the user's changes, in one spelling, so that equal pipelines share a key."""
-    merged = own.model_copy(update=changes.model_dump(exclude_none=True) if changes else {})
+    merged = default.model_copy(update=changes.model_dump(exclude_none=True) if changes else {})
     if lacking := [name for name, value in merged if value is None]:
         raise InputError(f"the model's files do not tell its {' or '.join(lacking)}. Give that here.", "preprocess")
     crop = height_width(merged.crop)
@@ -30,12 +30,12 @@ def overridden(own: Preprocess, changes: Preprocess | None) -> Preprocess:
     return merged.model_copy(update={"crop": crop[0] if crop[0] == crop[1] else crop})
 
 
-def labelled(label: str, own: Preprocess, used: Preprocess) -> str:
+def labelled(label: str, default: Preprocess, used: Preprocess) -> str:
     """The backbone's label, followed by whatever differs from its own preprocessing."""
     changed = [
         f"{name} {'/'.join(map(str, value)) if isinstance(value, tuple) else value}"
         for name, value in used
-        if value != getattr(own, name)
+        if value != getattr(default, name)
     ]
     return f"{label} ({', '.join(changed)})" if changed else label
 

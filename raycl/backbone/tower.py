@@ -23,7 +23,7 @@ class Edit(NamedTuple):
 
     place: Literal["embedding", "input", "output", "mlp", "attention"]
     block: int
-    """Counts from 0. An `embedding` edit ignores it."""
+    """The block's index, from 0. An `embedding` edit ignores it."""
     change: Callable[..., Any]
 
 
@@ -64,7 +64,7 @@ class Tower:
         self.width: int = self._mlp_norms[0].weight.shape[0]
 
     def compile(self) -> None:
-        """Block by block, so that one graph serves them all, and edits between blocks stay outside it."""
+        """Compile block by block, so that one graph serves them all, and edits between blocks stay outside it."""
         forward = torch.compile(type(self.blocks[0]).forward, dynamic=True)
         for block in self.blocks:
             block.forward = MethodType(forward, block)  # a deep copy of the block binds it to the copy

@@ -15,7 +15,7 @@ from raycl.settings import match_name
 
 
 class Loader(Protocol):
-    """Each module of `loaders` is one. It owns its models' preprocessing and activation."""
+    """What each module of `loaders` provides. A loader owns its models' preprocessing and activation."""
 
     FOLDER_PREFIX: str
     """Followed by a folder that `save` wrote, this names the saved model."""
@@ -63,13 +63,13 @@ def local_paths(info: BackboneInfo) -> list[Path]:
 
 
 def outline_encoders(info: BackboneInfo) -> Encoders:
-    """On the meta device, where tensors have shapes and no values, for estimates of memory."""
+    """The encoders on the meta device, where tensors have shapes and no values, for estimates of memory."""
     with torch.device("meta"):
         return loader_of(info.model).outline(info)
 
 
 def load_encoders(info: BackboneInfo) -> Encoders:
-    """On the CPU. Building a model draws random numbers, which must not come from a run's generator."""
+    """The encoders, on the CPU. Building a model draws random numbers, which must not come from a run's generator."""
     try:
         with torch.random.fork_rng(devices=[]):
             return loader_of(info.model).load(info)

@@ -43,7 +43,7 @@ class ColumnSpec(NamedTuple):
     spec: "DatasetSpec"
     """The entry, with one value for each key in `LISTABLE`."""
     tasks: int | None
-    """None where the number of tasks follows from other keys."""
+    """The number of tasks. None where it follows from other keys."""
     point: dict[str, Any]
     """This column's value of each key that was given a list."""
 
@@ -294,7 +294,7 @@ class DatasetSpec(StrictModel):
 
     @property
     def departures(self) -> list[str]:
-        """In a few words each, how the images arrive otherwise than in the ordinary stream."""
+        """Short descriptions of how the images arrive otherwise than in the ordinary stream."""
         changes = [
             str(change)
             for part in self.each_part() or [self]

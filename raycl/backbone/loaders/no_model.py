@@ -12,7 +12,7 @@ NAME = FOLDER_PREFIX = "none"
 
 
 def resolve(spec: BackboneSpec) -> BackboneInfo:
-    """Planning gives it the width of each dataset's features."""
+    """A backbone of width 0. Planning then gives it the width of each dataset's features."""
     if spec.preprocess:
         raise InputError("`backbone: none` reads no images. Remove this key.", "preprocess")
     return BackboneInfo(model=NAME, label=NAME, identity=NAME, width=0, image_blocks=0, context_length=0)

@@ -20,7 +20,7 @@ def shipped_list(name: str) -> tuple[str, ...]:
 
 
 def shipped_names(name: str) -> dict[str, str]:
-    """From a file in `lists/` whose lines are an id, a tab and a name."""
+    """Names by id, from a file in `lists/` whose lines are an id, a tab and a name."""
     return {word: title for word, _, title in (line.partition("\t") for line in shipped_list(name))}
 
 

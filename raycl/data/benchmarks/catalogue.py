@@ -99,7 +99,7 @@ def _mapped(names: Mapping[str, str]) -> Rename:
 
 
 def _numbered(names: Sequence[str], first: int) -> Rename:
-    """For labels that count from `first`, or from 0 as on the Hub. A copy's own names are kept."""
+    """Name the labels, which count from `first`, or from 0 as on the Hub. A copy's own names are kept."""
 
     def rename(listing: Listing) -> Listing:
         start = 0 if 0 in (labels := [as_number(word) for word in listing.ids]) else first
@@ -125,7 +125,7 @@ def _of_mtil(
 
 
 def _in_moe_adapters_order(spec: DatasetSpec) -> Listing:
-    """Its order is of labels, which count the lines of wnids.txt."""
+    """Tiny-ImageNet in MoE-Adapters' class order. That order lists labels, which count the lines of wnids.txt."""
     listing = TINY_IMAGENET(spec)
     root = rooted(spec, TINY_IMAGENET.name, *TINY_IMAGENET.folders).root
     wnids = read_lines(root / "wnids.txt", "lists") if root else []

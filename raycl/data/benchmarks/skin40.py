@@ -24,7 +24,7 @@ NAMES = (
     "Compound Nevus", "Eczema", "Pityrosporum Folliculitis", "Dysplastic Nevus", "Allergic Contact Dermatitis",
     "Basal Cell Carcinoma", "Tinea Manus", "Dermatofibroma",
 )
-"""By label, and spelled as in that paper's code (MPX0222/RCUG@520b808)."""
+"""The classes' names by label, spelled as in that paper's code (MPX0222/RCUG@520b808)."""
 # fmt: on
 LANG_CL_SPLIT = {
     "train": FileDownload(

@@ -136,7 +136,7 @@ class _NameReader:
             raise self.refusal(f"has lines that may hold more than a name: {some(lines, 3)}", SETTLE)
 
     def from_table(self, rows: Table) -> tuple[str, ...] | None:
-        """None if no column holds ids. Rows without an id, such as a title, are passed over."""
+        """The table's names, or None if no column holds ids. Rows without an id, such as a title, are passed over."""
         header: list[str] = []
         body = []
         for row in (row for row in rows if sum(map(bool, row)) > 1):
@@ -179,7 +179,7 @@ class _NameReader:
         return others if all(_counts_up(columns[at]) for at in others) else []
 
     def by_id(self, words: list[str], names: list[str]) -> tuple[str, ...]:
-        """Numbers that are not the data's labels, but count its classes from 0 or 1, are positions."""
+        """Names by their ids. Numbers that are not the labels, but count the classes from 0 or 1, are positions."""
         ids = self.kept if len(words) == len(self.kept) else self.ids
         labels = sorted(number for word in ids if (number := as_number(word)) is not None)
         gapless = bool(labels) and labels[-1] - labels[0] == len(ids) - 1

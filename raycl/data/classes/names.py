@@ -62,7 +62,7 @@ class Lookup:
                 self.unhyphenated.setdefault(_unhyphenated(word), set()).add(position)
 
     def __call__(self, word: str) -> int | None:
-        """None if no class has that name, or if several do."""
+        """The word's position. None if no class has that name, or if several do."""
         found = (
             self.exact.get(word) or self.loose.get(folded(word)) or self.unhyphenated.get(_unhyphenated(word), set())
         )

@@ -12,23 +12,23 @@ from raycl.data.streams.stream import Stream
 from raycl.errors import located
 
 Prompts = tuple[tuple[str, ...], ...]
-"""For each class, in order of arrival."""
+"""Each class's prompts, in the classes' order of arrival."""
 
 
 def class_prompts(
     spec: DatasetSpec,
     benchmark: Benchmark,
     stream: Stream,
-    own: tuple[str, ...] | None,
+    method_templates: tuple[str, ...] | None,
     descriptions: Path | None = None,
 ) -> Prompts:
-    """The first that is given of: a row's `descriptions`, the dataset entry's descriptions or templates, the
-    method's `own` templates, and the benchmark's."""
+    """Prompts from the first that is given of: a row's `descriptions`, the dataset entry's descriptions or
+    templates, the method's templates, and the benchmark's."""
 
     def prompts_of(entry: DatasetSpec, benchmark: Benchmark, classes: Sequence[str]) -> Prompts:
         if file := descriptions or entry.descriptions:
             return read_descriptions(entry.model_copy(update={"descriptions": file}), benchmark, classes)
-        return tuple(fill(entry.templates or own or benchmark.templates, name) for name in classes)
+        return tuple(fill(entry.templates or method_templates or benchmark.templates, name) for name in classes)
 
     if not spec.parts:
         return prompts_of(spec, benchmark, stream.classes)

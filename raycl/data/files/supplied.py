@@ -28,7 +28,7 @@ def read_phrases(file: Path, classes: Sequence[str], least: int = 1) -> list[lis
     """Each class's texts, from `{"cat": ["pointed ears", …], …}`."""
     form = f'{file} must map each class to a list of phrases: {{"cat": ["pointed ears", "whiskers"]}}.'
     phrases = [_texts(entry, form) for entry in _entries(read_json(file, ""), classes, form)]
-    if lacking := [name for name, own in zip(classes, phrases, strict=True) if len(own) < least]:
+    if lacking := [name for name, texts in zip(classes, phrases, strict=True) if len(texts) < least]:
         few = "no phrases" if least == 1 else f"fewer than {least} phrases"
         raise InputError(f"{file} has {few} for these classes: {some(lacking)}. Add some.")
     return phrases
@@ -40,15 +40,16 @@ def read_contrasts(file: Path, classes: Sequence[str]) -> list[list[list[str]]]:
     contrasts, lacking = [], []
     for label, rivals in enumerate(_entries(read_json(file, ""), classes, form)):
         against = [_texts(entry, form) for entry in _entries(rivals or {}, classes, form)]
-        lacking += [f"{classes[label]} against {classes[j]}" for j, own in enumerate(against) if not own and j != label]
-        contrasts.append([[] if rival == label else own for rival, own in enumerate(against)])
+        undescribed = [rival for rival, texts in enumerate(against) if not texts and rival != label]
+        lacking += [f"{classes[label]} against {classes[rival]}" for rival in undescribed]
+        contrasts.append([[] if rival == label else texts for rival, texts in enumerate(against)])
     if lacking:
         raise InputError(f"{file} has no phrases for {some(lacking)}. Every ordered pair of classes needs some.")
     return contrasts
 
 
 def read_captions(file: Path, _classes: Sequence[str] = ()) -> list[str]:
-    """One on each line."""
+    """The captions of a text file that has one on each line."""
     captions = read_lines(file, "")
     if len(captions) < 2:
         raise InputError(f"{file} has fewer than two captions. Give a text file with one on each line.")
@@ -58,7 +59,7 @@ def read_captions(file: Path, _classes: Sequence[str] = ()) -> list[str]:
 
 
 def read_images(folder: Path, _classes: Sequence[str] = ()) -> Split:
-    """Those anywhere under the folder, each known to decode. Their order follows their content, not their names."""
+    """The images anywhere under the folder, each known to decode. They are ordered by content, not by name."""
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
     entries = [(str(path), "") for path in sorted(paths) if not any(part.startswith(".") for part in path.parts)]
     if not entries:

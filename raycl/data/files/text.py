@@ -78,7 +78,7 @@ def parse_yaml(text: str, file: Path, key: str) -> Any:
 
 
 def cells_of(line: str, separator: str) -> list[str]:
-    """One line of CSV. The line is cut to a length that the csv module accepts for a cell."""
+    """The cells of one line of CSV. The line is cut to a length that the csv module accepts for a cell."""
     return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])]
 
 

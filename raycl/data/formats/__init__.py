@@ -10,7 +10,7 @@ from raycl.settings import match_name
 
 TRAINS = ("train", "training")
 TESTS = ("test", "testing", "val", "valid", "validation")
-"""In order of preference."""
+"""The names of a test split, in order of preference."""
 VALIDATION_FIRST = ("val", "valid", "validation", "test", "testing")
 
 

@@ -25,7 +25,7 @@ Entry = tuple[str, str]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Files(EncodedImages):
-    """Paths are joined in one buffer, because each forked loader would copy a million separate strings."""
+    """Image files. Their paths are joined in one buffer, as each forked loader would copy a million strings."""
 
     root: Path
     text: bytes
@@ -101,7 +101,7 @@ def sorted_ids(ids: Iterable[str]) -> list[str]:
 def list_files(
     root: Path, train: Iterable[Entry], test: Iterable[Entry] | None, ids: Sequence[str] | None = None
 ) -> Listing:
-    """By default the classes are those of the entries."""
+    """The listing of these entries. Without `ids`, the classes are those that the entries have."""
     met: dict[str, int] = {}
 
     def gather(entries: Iterable[Entry]) -> Labelled:

@@ -112,7 +112,7 @@ def _is_image(cell: str) -> bool:
 
 
 def _label(cell: str) -> str:
-    """Empty if the cell holds no label, or several numbers."""
+    """The cell's label in one spelling. Empty if the cell holds no label, or several numbers."""
     if cell.lower() in NO_VALUE:
         return ""
     if (number := as_number(cell)) is not None:

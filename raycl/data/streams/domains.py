@@ -36,8 +36,8 @@ def share_labels(domains: Sequence[Domain]) -> tuple[list[Domain], tuple[int, ..
                 )
             labels.append(_match(domain, first))
     trained_TC = np.zeros((len(domains), len(first.classes)), bool)
-    for trained_C, domain, own in zip(trained_TC, domains, labels, strict=True):
-        trained_C[own[domain.train.labels]] = True
+    for trained_C, domain, label_C in zip(trained_TC, domains, labels, strict=True):
+        trained_C[label_C[domain.train.labels]] = True
     if untrained := [first.classes[label] for label in np.flatnonzero(~trained_TC.any(0))]:
         raise InputError(
             f"no domain has training images of these classes: {some(untrained)}. "
@@ -48,8 +48,8 @@ def share_labels(domains: Sequence[Domain]) -> tuple[list[Domain], tuple[int, ..
     order = np.argsort(arrival_C, kind="stable")
     classes, rank_C = tuple(first.classes[label] for label in order), np.argsort(order)
     shared = [
-        Domain(domain.name, classes, _relabel(domain.train, rank_C[own]), _relabel(domain.test, rank_C[own]))
-        for domain, own in zip(domains, labels, strict=True)
+        Domain(domain.name, classes, _relabel(domain.train, rank_C[label_C]), _relabel(domain.test, rank_C[label_C]))
+        for domain, label_C in zip(domains, labels, strict=True)
     ]
     return shared, tuple(np.bincount(arrival_C, minlength=len(domains)).tolist())
 

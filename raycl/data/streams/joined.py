@@ -23,14 +23,14 @@ class _Joined(Source):
         return [path for source in self.sources for path in source.paths()]
 
     def describe(self, row: int) -> str:
-        own, part = divmod(row, len(self.sources))
-        return self.sources[part].describe(own)
+        part_row, part = divmod(row, len(self.sources))
+        return self.sources[part].describe(part_row)
 
 
 class JoinedImages(_Joined, ImageSource):
     def image(self, row: int) -> Image:
-        own, part = divmod(row, len(self.sources))
-        return self.sources[part].image(own)
+        part_row, part = divmod(row, len(self.sources))
+        return self.sources[part].image(part_row)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +39,9 @@ class JoinedFeatures(_Joined, FeatureSource):
 
     def features(self, rows: np.ndarray) -> np.ndarray:
         features_ND = np.empty((len(rows), self.width), np.float32)
-        own, part = np.divmod(rows, len(self.sources))
+        part_row, part = np.divmod(rows, len(self.sources))
         for index, source in enumerate(self.sources):
-            features_ND[part == index] = source.features(own[part == index])
+            features_ND[part == index] = source.features(part_row[part == index])
         return features_ND
 
 

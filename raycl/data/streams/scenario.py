@@ -10,9 +10,9 @@ ScenarioName = Literal["class", "task", "open", "domain", "blurry"]
 @dataclass(frozen=True)
 class Scenario:
     name: ScenarioName
-    """As in a sweep file. With `few_shot`, it is the scenario's part of a run's key."""
+    """The name that a sweep file gives it. With `few_shot`, it is the scenario's part of a run's key."""
     known_as: str = ""
-    """For the titles of tables and plots. Empty for the default."""
+    """The words that name it in the titles of tables and plots. Empty for the default."""
     table: str | None = None
     """The file name of the table that its papers use, beside the main one."""
     among: str = "the classes seen by then"

@@ -26,15 +26,15 @@ def read_shot_lists(spec: DatasetSpec, source: Source, labels: np.ndarray) -> tu
     order: list[int] = []
     sizes = []
     for file, rows in zip(files, sessions, strict=True):
-        own, counts = np.unique(labels[rows], return_counts=True)
-        if set(own.tolist()) & set(order) or (order and set(counts.tolist()) != {spec.shots}):
+        new_labels, counts = np.unique(labels[rows], return_counts=True)
+        if set(new_labels.tolist()) & set(order) or (order and set(counts.tolist()) != {spec.shots}):
             raise InputError(
                 f"{file} does not list {spec.shots} images of each of some new classes. Correct `shots`. If the "
                 "lists hold row numbers, the data must be in its published order.",
                 KEY,
             )
-        order += own.tolist()
-        sizes.append(len(own))
+        order += new_labels.tolist()
+        sizes.append(len(new_labels))
     if lacking := len(np.unique(labels)) - len(order):
         raise InputError(
             f"{files[-1]} is the last list, and {lacking} of the classes are in none. Add their lists.", KEY

@@ -27,7 +27,7 @@ VALIDATION_SHARE = 0.1
 @dataclass(frozen=True)
 class TaskData:
     name: str
-    """That of the part which the task comes from. Empty for a dataset without parts."""
+    """The name of the part that the task comes from. Empty for a dataset without parts."""
     new: range
     """The labels that it is the first to train. A later domain has none, as a rule."""
     train: range
@@ -71,7 +71,7 @@ class Stream:
             task_data=self.task_data[:count],
             train=replace(_slice(self.train, range(last.train.stop)), stored_as=self.train.stored_as),
             test=replace(_slice(self.test, range(last.test.stop)), stored_as=self.test.stored_as),
-            parts=tuple(self.classes[own.start : min(own.stop, classes)] for own in parts if own.start < classes),
+            parts=tuple(self.classes[part.start : min(part.stop, classes)] for part in parts if part.start < classes),
             class_images=self.class_images[:classes],
             cut_from=self.planned,
         )
@@ -104,7 +104,7 @@ class Stream:
 
     @property
     def feature_width(self) -> int | None:
-        """None for a dataset of images."""
+        """The width of a dataset of features. None for a dataset of images."""
         return self.train.source.width if isinstance(self.train.source, FeatureSource) else None
 
     @cached_property
@@ -161,7 +161,7 @@ class Stream:
 
     @cached_property
     def key(self) -> str:
-        """All that a run can learn from this stream: names, tasks, and the examples in their order."""
+        """A hash of all that a run can learn from this stream: names, tasks, and the examples in their order."""
         arrays = [array for split in (self.train, self.test) for array in (split.labels, split.digests)]
         # Unless classes return, an example's label says which task it belongs to.
         ends = [(task.train.stop, task.test.stop) for task in self.task_data if self.scenario.returning_classes]
@@ -231,7 +231,7 @@ def _of_one(dataset: Dataset, spec: DatasetSpec, tasks: int | None, seed: int) -
     if spec.shots:
         first = sizes[0] if spec.has_base_task else 0
         _refuse_too_few(classes[first:], train[first:], spec.shots)
-        train[first:] = [draw_shots(dataset.train, own, spec.shots, seed) for own in train[first:]]
+        train[first:] = [draw_shots(dataset.train, rows, spec.shots, seed) for rows in train[first:]]
     learned, class_images = _numbered(dataset.train, train), tuple[int, ...]()
     if spec.imbalance or spec.label_noise:
         kept: Members = dict(zip(order, train, strict=True))
@@ -313,8 +313,9 @@ def _sizes(spec: DatasetSpec, classes: int, tasks: int | None) -> tuple[int, ...
 
 
 def _refuse_too_few(classes: Sequence[str], members: Sequence[np.ndarray], shots: int) -> None:
-    """A class with no image at all is either absent from a domain, or reported when the data is opened."""
-    if short := sorted((len(own), name) for name, own in zip(classes, members, strict=True) if 0 < len(own) < shots):
+    """Refuse classes with too few images. One with none is absent from a domain, or was refused on opening."""
+    counts = zip(map(len, members), classes, strict=True)
+    if short := sorted((count, name) for count, name in counts if 0 < count < shots):
         counted = some([f"{name} ({count})" for count, name in short])
         raise InputError(
             f"these classes have fewer than {shots} training images: {counted}. Use at most {short[0][0]}.", "shots"
@@ -366,7 +367,7 @@ def _rows_of(split: Split, tasks: Sequence[range]) -> list[range]:
 
 def _numbered(split: Split, members: Sequence[np.ndarray]) -> Split:
     """These examples of `split`, labelled by the position of their class in `members`."""
-    labels = np.repeat(np.arange(len(members)), [len(own) for own in members])
+    labels = np.repeat(np.arange(len(members)), [len(rows) for rows in members])
     return replace(split.take(np.concatenate(members)), labels=labels)
 
 
