@@ -15,6 +15,7 @@ from raycl.plan.experiments import Experiment
 from raycl.plan.plan import Plan, check_validation
 from raycl.report.write import write_report
 from raycl.run.claims import claiming
+from raycl.run.places import note_places
 from raycl.store.sweeps import ScoredOn, SweepRecord, SweepState
 from raycl.sweep import local
 from raycl.sweep.coordinator import Coordinator, Observer
@@ -82,6 +83,7 @@ def _holding_output(plan: Plan) -> Iterator[None]:
         ) from None
     runs = [each.run(each.defaults, seed, "test") for each in plan.experiments for seed in plan.file.seeds]
     runs += [source.trial(source.defaults) for source in set(plan.tuned_on.values())]
+    note_places(plan.output, plan.file.name, runs)
     with claiming(plan.output, plan.file.name, runs):
         yield
 
