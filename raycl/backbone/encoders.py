@@ -1,8 +1,8 @@
 """The two halves of a backbone, as every loader hands them over. N, C: texts, L: length, G: openings, W: width."""
 
 import copy
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -32,6 +32,8 @@ class ImageEncoder:
     """The end of `preprocess`, for an image that a random crop has already brought to `image_size`."""
     plain_vit: PlainViT | None = None
     """The tower's parts, if it is of the kind that the fast path computes."""
+    recorded: list[Tensor] | None = None
+    """The results of `encode`, during `recording`."""
 
     @classmethod
     def of(
@@ -47,7 +49,19 @@ class ImageEncoder:
     def encode(self, images: Tensor, edits: Sequence[Edit] = (), module: nn.Module | None = None) -> Tensor:
         """`module` is a trainable copy, which then takes the images and the edits."""
         with (self.tower if module is None else self.find_tower(module)).edited(edits) if edits else nullcontext():
-            return (self.module if module is None else module)(images)
+            features_BD = (self.module if module is None else module)(images)
+        if self.recorded is not None:
+            self.recorded.append(features_BD)
+        return features_BD
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Tensor]]:
+        """Yields a list to which each call of `encode` adds its result."""
+        self.recorded = []
+        try:
+            yield self.recorded
+        finally:
+            self.recorded = None
 
     def trainable_copy(self) -> nn.Module:
         return copy.deepcopy(self.module).requires_grad_(True)

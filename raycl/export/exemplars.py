@@ -24,7 +24,7 @@ class ExemplarFormat:
 
     images: bool
     views: tuple[str, ...]
-    """Those whose frozen features it reads."""
+    """The views, plain or flipped, whose frozen features it reads."""
 
     @classmethod
     def of(cls, method: Method) -> Self:
@@ -38,6 +38,13 @@ class ExemplarFormat:
 
 def memories(method: Method) -> list[KeptExamples]:
     return [module for module in method.modules() if isinstance(module, KeptExamples) and len(module.rows)]
+
+
+def image_buffers(method: Method) -> list[str]:
+    """The stored buffers that have the shape of images, as where a user's method keeps `batch.images`."""
+    shape, stored = (3, *method.backbone.image_size), method.state_dict()
+    buffers = method.named_buffers()
+    return [name for name, values in buffers if name in stored and values.numel() and values.shape[-3:] == shape]
 
 
 def compact(method: Method) -> Tensor:

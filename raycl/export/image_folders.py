@@ -7,6 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+from PIL.Image import Image
+
 from raycl.data.classes.names import folded
 from raycl.data.dataset import Split, readable
 from raycl.data.files.images import SUFFIXES
@@ -64,3 +67,8 @@ def read_classes(root: Path) -> tuple[list[str], Split]:
     if empty := [name for label, name in enumerate(folders) if label not in listed.labels]:
         raise InputError(f"these folders of {root} hold no images: {some(empty)}. Add some, or remove them.")
     return list(map(readable, folders)), listed.whole()
+
+
+def spread_images(split: Split, count: int) -> list[Image]:
+    """At most `count` of the split's images, evenly spaced, and so from as many classes as possible."""
+    return list(map(split.image, np.unique(np.linspace(0, len(split) - 1, count).astype(int))))

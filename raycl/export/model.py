@@ -1,40 +1,25 @@
-"""Load an exported model, and predict with it."""
+"""Load a run or an exported model, and predict with it."""
 
-import logging
-import threading
-from collections.abc import Iterable, Mapping, Sequence
-from io import BytesIO
+from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
 from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from PIL.Image import Image
 from torch import Tensor
 
-from raycl.data.files.images import decode, to_rgb, upright
 from raycl.errors import InputError
-from raycl.export.code import stored_method
-from raycl.export.image_folders import expanded, printable
-from raycl.export.manifest import Manifest, local_folder
-from raycl.export.towers import open_backbone
-from raycl.learning.examples import Examples, Pool
-from raycl.learning.loading import ImageLoader
-from raycl.methods.base import ClassText, Method, layout_of
-from raycl.methods.loading.plugins import Plugin
-from raycl.run.learner import build, restore
-from raycl.run.measuring.evaluate import evaluating, summarise
-from raycl.store.checkpoints import get_tensors
+from raycl.export.from_folder import open_folder
+from raycl.export.from_run import RunOptions, open_run
+from raycl.export.manifest import FILE
+from raycl.export.pictures import Pictures, prepare
+from raycl.export.trained import Trained, as_in_a_run, batch_of, choose_device, predicting
+from raycl.learning.examples import IMAGE_BATCH, Batch
+from raycl.methods.base import Method
+from raycl.run.measuring.evaluate import summarise
 from raycl.store.folder import Folder
 from raycl.store.runs import RunFolder
-
-log = logging.getLogger(__name__)
-
-Picture = str | PathLike[str] | bytes | Image
-"""A file's path, a file's content, or an open image."""
-
-_one_at_a_time = threading.Lock()
-"""Adapters and prompts attach to a tower that a server's threads would otherwise share."""
 
 
 class Prediction(NamedTuple):
@@ -45,38 +30,89 @@ class Prediction(NamedTuple):
     """Minus the logsumexp of the logits: higher for an image that is unlike every class."""
 
 
+class Candidate(NamedTuple):
+    label: str
+    probability: float
+
+
 class Model:
-    """What `load` returns."""
+    """A trained method, as `load` returns it. Each image's result depends on no other image.
+
+    `images` is one image or many: paths, files' bytes, PIL images, arrays or tensors. Pixels are integers from 0 to
+    255, or floats from 0 to 1. Floats may also be what `preprocess` returns; where both are possible, `preprocessed`
+    must say which. An image that cannot be read raises an InputError.
+    """
 
     def __init__(self, method: Method) -> None:
-        self._method = method
-        with _one_at_a_time, evaluating(method):
+        self.module = method.eval()
+        """The method itself: a torch module in evaluation mode, with its `settings`, `tasks` and `backbone`."""
+        with predicting(method):
             self._predictor = method.predictor()
 
     @property
     def classes(self) -> list[str]:
-        """In the order in which they were learned."""
-        return [concept.name for concept in self._method.concepts]
+        """The classes' names, in the order in which they were learned."""
+        return [concept.name for concept in self.module.concepts]
 
-    def predict(self, images: Iterable[Picture] | Picture, *, task: int | None = None) -> list[Prediction]:
-        """One prediction for each image, which depends on no other. An unreadable image raises an InputError.
-
-        With `task`, which counts from 1, it chooses among that task's classes alone.
-        """
+    def predict(
+        self, images: Pictures, *, task: int | None = None, preprocessed: bool | None = None
+    ) -> list[Prediction]:
+        """Each image's likeliest class. With `task`, which counts from 1, among that task's classes alone."""
         labels = self._labels(task)
-        pictures = [images] if isinstance(images, str | PathLike | bytes | Image) else list(images)
-        if not pictures:
-            return []
-        backbone, classes = self._method.backbone, self.classes[labels]
-        loader = ImageLoader(lambda row: _open(pictures[row], row), backbone)
-        pool = Pool(None, backbone.device, loader=loader, prefetch=True, layout=layout_of(self._method))
-        examples = Examples(pool, torch.arange(len(pictures)))
-        with _one_at_a_time, evaluating(self._method):
-            outcome = examples.map(lambda batch: summarise(self._predictor(batch)[:, labels])).tolist()
+        outcome = summarise(self.logits(images, preprocessed=preprocessed)[:, labels]).tolist()
+        classes = self.classes[labels]
         return [Prediction(classes[int(label)], confidence, -total) for label, confidence, total in outcome]
 
+    def top_k(
+        self, images: Pictures, k: int = 5, *, task: int | None = None, preprocessed: bool | None = None
+    ) -> list[list[Candidate]]:
+        """Each image's `k` likeliest classes, the likeliest first. A model with fewer classes gives them all."""
+        if k < 1:
+            raise InputError(f"{k} classes cannot be listed. Give 1 or more.", "k")
+        labels = self._labels(task)
+        logits_BC, classes = self.logits(images, preprocessed=preprocessed)[:, labels], self.classes[labels]
+        ranked_BK = logits_BC.argsort(dim=1, descending=True, stable=True)[:, :k]
+        rows = zip(ranked_BK.tolist(), logits_BC.softmax(1).gather(1, ranked_BK).tolist(), strict=True)
+        return [[Candidate(classes[label], share) for label, share in zip(*row, strict=True)] for row in rows]
+
+    def logits(self, images: Pictures, *, preprocessed: bool | None = None) -> Tensor:
+        """A tensor on the CPU, with a row for each image and a column for each of `classes`."""
+        parts = self._map(self._predictor, images, preprocessed)
+        return torch.cat(parts) if parts else torch.zeros(0, len(self.classes))
+
+    def features(self, images: Pictures, *, preprocessed: bool | None = None) -> Tensor:
+        """A tensor on the CPU, with a row for each image: the image tower's output, as the method runs the tower.
+
+        A method with several branches has theirs side by side. See `Method.embedder`.
+        """
+        parts = self._map(self._embedder, images, preprocessed)
+        return torch.cat(parts) if parts else self.features(torch.zeros(8, 8))[:0]
+
+    def preprocess(self, images: Pictures, *, preprocessed: bool | None = None) -> Tensor:
+        """The tower's input: a tensor on the CPU, of shape (batch, 3, height, width)."""
+        backbone = self.module.backbone
+        prepared = list(prepare(images, backbone, preprocessed))
+        return torch.stack(prepared) if prepared else torch.zeros(0, 3, *backbone.image_size)
+
+    def batch(self, images: Pictures, *, preprocessed: bool | None = None) -> Batch:
+        """The images as one `Batch` without labels, to pass to the functions of `module`."""
+        return batch_of(self.module, self.preprocess(images, preprocessed=preprocessed))
+
+    @cached_property
+    def _embedder(self) -> Callable[[Batch], Tensor]:
+        with predicting(self.module):
+            return self.module.embedder()
+
+    def _map(self, function: Callable[[Batch], Tensor], images: Pictures, preprocessed: bool | None) -> list[Tensor]:
+        """The function's result for each batch. Only one batch of images is in memory at a time."""
+        prepared, results = prepare(images, self.module.backbone, preprocessed), []
+        while part := list(islice(prepared, IMAGE_BATCH)):
+            with predicting(self.module):
+                results.append(function(batch_of(self.module, torch.stack(part).float())).float().cpu())
+        return results
+
     def _labels(self, task: int | None) -> slice:
-        tasks = self._method.tasks
+        tasks = self.module.tasks
         if task is None:
             return slice(None)
         if not 1 <= task <= len(tasks):
@@ -86,59 +122,35 @@ class Model:
         return slice(tasks[task - 1].start, tasks[task - 1].stop)
 
 
-def load(path: str | PathLike[str], *, device: str | None = None, trust_code: bool = False) -> Model:
-    """The model that `raycl export` wrote to `path`, on a GPU if there is one and `device` names no other.
+def load(
+    path: str | PathLike[str],
+    *,
+    step: int | None = None,
+    device: str | None = None,
+    trust_code: bool = False,
+    backbone: str | PathLike[str] | None = None,
+    per_image: bool = False,
+) -> Model:
+    """The model in a run's folder, or in one that `raycl export` wrote. With `step`, as it was after that task.
 
-    A model whose method came from a plugin file holds that file, and runs it only with `trust_code`.
+    It runs on a GPU if there is one and `device` names no other. A plugin's stored source runs only with `trust_code`.
+    For a run, `backbone` is the new path of a backbone that has moved, and `per_image` accepts a run that was scored
+    in batches.
     """
-    folder = local_folder(str(path))
-    return Model(open_method(Manifest.read(folder), folder, choose_device(device), trust_code))
+    options = RunOptions(backbone=backbone, per_image=per_image)
+    return Model(open_trained(str(path), choose_device(device), step, trust_code, options).method)
 
 
-def choose_device(name: str | None = None) -> torch.device:
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-
-
-def open_method(manifest: Manifest, folder: Path, device: torch.device, trust_code: bool) -> Method:
-    files = [folder / name for name in manifest.plugins]
-    kind = stored_method(manifest.method, list(map(Plugin.read, files)), trust_code, " and ".join(map(str, files)))
-    settings, backbone = kind.Settings.parse(manifest.settings), open_backbone(manifest, folder, device)
-    method = build(
-        kind,
-        settings,
-        backbone,
-        manifest.seed,
-        manifest.planned_tasks,
-        per_image=True,
-        classes=manifest.planned_classes,
-    )
-    state = get_tensors(RunFolder(Folder.at(folder)), manifest.state)
-    restore_version(method, manifest.tasks, state, manifest.version)
-    return method
-
-
-def restore_version(
-    method: Method, tasks: Sequence[Sequence[ClassText]], state: Mapping[str, Tensor], version: int
-) -> None:
-    """Load a state that this `version` of the method stored."""
-    try:
-        restore(method, tasks, state)
-    except RuntimeError as error:
-        if version == method.version:
-            raise
-        raise InputError(
-            f"{method.name} has changed since this was trained, and no longer takes its state. "
-            "Submit the sweep again, and export the new run."
-        ) from error
-    if version != method.version:
-        log.warning("%s has changed since this was trained, so its predictions may have too.", method.name)
-
-
-def _open(picture: Picture, position: int) -> Image:
-    try:
-        if isinstance(picture, Image):
-            return to_rgb(upright(picture))
-        return decode(BytesIO(picture) if isinstance(picture, bytes) else expanded(picture))
-    except OSError as error:
-        name = f"image {position + 1}" if isinstance(picture, bytes | Image) else printable(picture)
-        raise InputError(f"{name} cannot be read ({error.strerror or error}). Give an image file.") from None
+def open_trained(
+    address: str, device: torch.device, step: int | None, trust_code: bool, options: RunOptions
+) -> Trained:
+    """The method in a model's folder, or else in a run's."""
+    if address.startswith("runs:/"):
+        raise InputError(f"{address} is in MLflow. Make a model of it with `raycl export {address} FOLDER`.")
+    folder = Folder.at(address)
+    with as_in_a_run():
+        if not (folder.path and FILE in folder.files()):
+            return open_run(RunFolder(folder), device, step, trust_code, options)
+        if options.backbone or options.data:
+            raise InputError(f"{folder} is a model, which holds its backbone and needs no data. Leave their paths out.")
+        return open_folder(folder.path, device, step, trust_code)

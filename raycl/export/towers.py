@@ -1,4 +1,4 @@
-"""A model's own copy of its frozen backbone, in the folder layout of the library that it came from."""
+"""A model's copy of its frozen backbone, in the folder layout of the library that it came from."""
 
 import shutil
 from pathlib import Path
@@ -19,7 +19,7 @@ FOLDER, LOADING = "backbone", "raycl.json"
 
 
 class Loading(Document):
-    """How to open the copy. Without this file it is an open_clip model with its own preprocessing."""
+    """How to open the copy. Without this file it is an open_clip model with its published preprocessing."""
 
     prefix: str = LOCAL
     preprocess: Preprocess | None = None

@@ -61,6 +61,15 @@ class Batch:
     """The images before any flip, if they were loaded ahead."""
     span: tuple[int, int] | None = None
     """Where this part starts in the whole batch, and the size of that. None if it is the whole batch."""
+    same_path: bool = False
+    """Whether every image must go through the same operations, as in an ONNX graph. A predictor that would pick a
+    branch for each image then runs all branches, and picks among their results."""
+
+    @classmethod
+    def from_images(cls, images: Tensor, backbone: Backbone, layout: Layout, same_path: bool = False) -> "Batch":
+        """Preprocessed images that belong to no dataset, and have no labels."""
+        pool = Pool(None, backbone.device, loader=ImageLoader(_no_file, backbone), layout=layout)
+        return cls(pool, torch.arange(len(images)), loaded=images.to(backbone.device), same_path=same_path)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -117,7 +126,7 @@ class Batch:
         """The examples at these positions, which are on the CPU."""
         flipped = None if self.flipped is None else self.flipped[positions]
         loaded = None if self.loaded is None else self.loaded[positions]
-        return Batch(self.pool, self.rows[positions], flipped, self.crop, loaded)
+        return Batch(self.pool, self.rows[positions], flipped, self.crop, loaded, same_path=self.same_path)
 
     def gather(self, values: Tensor) -> Tensor:
         """`values` for the whole batch, from each worker's for its own part. For methods that couple a batch."""
@@ -135,6 +144,10 @@ class Batch:
         if self.pool.memo is None:
             return compute(self)
         return self.pool.memo.get(name, self.rows, lambda at: compute(self if len(at) == len(self) else self[at]))
+
+
+def _no_file(row: int) -> Image:
+    raise RuntimeError("These images have no files. Read them as batch.images.")
 
 
 @dataclass(frozen=True, eq=False)

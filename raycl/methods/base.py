@@ -22,6 +22,7 @@ from raycl.learning.loading import Augmentation, Crop
 from raycl.learning.task import Loss, Task
 from raycl.methods.loading.plugins import PREFIX
 from raycl.methods.settings import MethodSettings, ReplaySettings, TrainingSettings
+from raycl.methods.tower_passes import tower_passes
 
 Predictor = Callable[[Batch], Tensor]
 """Logits of shape (B, C)."""
@@ -272,6 +273,22 @@ class Method(nn.Module):
             return None
         predictor = self.predictor()
         return lambda batch: torch.cat([predictor(batch), namer(batch)], dim=1)
+
+    def embedder(self) -> Callable[[Batch], Tensor]:
+        """What `model.features` returns for a batch, with a row for each image. Called in evaluation mode.
+
+        By default the image tower's output as `predictor` runs it, with several passes side by side; or the frozen
+        features, if it runs no tower. Override it to show another layer.
+        """
+        if not self.needs(self.settings).images:
+            return lambda batch: batch.features
+        predictor = self.predictor()
+
+        def embed(batch: Batch) -> Tensor:
+            passes_BPD = tower_passes(predictor, batch, self.backbone)
+            return batch.features if passes_BPD is None else passes_BPD.flatten(1)
+
+        return embed
 
     def count_exemplars(self) -> int:
         """The training examples that it holds now. Override it if they are not in a `Memory` or a `Reservoir`."""

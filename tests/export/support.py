@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from tests.support import raycl
+from tests.support import finish, raycl, run_of
 
 
 def folder_of(run):
@@ -14,6 +14,23 @@ def export(run, target, *options):
     result = raycl("export", folder_of(run), target, *options)
     assert result.exit_code == 0, result.output
     return result
+
+
+def refused(*arguments, status=2):
+    result = raycl(*arguments)
+    assert result.exit_code == status, result.output
+    return " ".join(result.output.split())
+
+
+def plugin_run(folder, dataset, body, imports=""):
+    """A finished run of a plugin that adds `body` to `ncm`."""
+    (file := folder / "mine.py").write_text(
+        f"import torch\nfrom raycl import Needs\n{imports}\n"
+        "from raycl.methods.families.closed_form.ncm import NearestClassMean\n"
+        f"class Mine(NearestClassMean, name='mine'):\n{body}"
+    )
+    finish(run := run_of(folder, "mine", dataset=dataset, plugins=[str(file)]))
+    return run
 
 
 def images_of(run, part, classes=slice(None)):

@@ -26,7 +26,7 @@ from raycl.methods.loading import importing
 from raycl.run.loop import execute
 from raycl.run.measuring.evaluate import evaluating
 from raycl.store import folder as storage
-from tests.export.support import accuracy, contents, export, folder_of, images_of, lesson
+from tests.export.support import accuracy, contents, export, folder_of, images_of, lesson, refused
 from tests.support import CPU, finish, raycl, restored, run_of
 
 REPLAY = {"epochs": 8, "batch_size": 16, "lr": 0.01, "memory": 40, "updated_share": 1}
@@ -54,12 +54,6 @@ def model(exported, store):
     """A model of eight classes, which a test may change. One path, so that its backbone is loaded once."""
     shutil.rmtree(store / "model", ignore_errors=True)
     return shutil.copytree(exported, store / "model")
-
-
-def refused(*arguments, status=2):
-    result = raycl(*arguments)
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 def test_predict_prints_the_runs_own_label_confidence_and_novelty(run, tmp_path):
@@ -175,20 +169,13 @@ def test_learn_takes_a_file_name_that_is_not_utf8_but_no_such_class_name(model, 
 
 @pytest.mark.parametrize("error", [SafetensorError("I/O error: No space left on device"), OSError(28, "No space left")])
 def test_export_to_a_full_disk_is_explained_and_leaves_nothing(run, tmp_path, error):
-    with mock.patch("raycl.export.from_run.copy_backbone", side_effect=error):
+    with mock.patch("raycl.export.writing.copy_backbone", side_effect=error):
         message = refused("export", folder_of(run), tmp_path, status=1)
     assert (f"Cannot write {tmp_path}: " in message, "No space left" in message, [*tmp_path.iterdir()]) == (
         True,
         True,
         [],
     )
-
-
-def test_a_run_of_an_earlier_version_exports_while_its_state_loads(run, tmp_path):
-    with mock.patch.object(PrClip, "version", PrClip.version + 1):
-        assert "has changed since" in export(run, tmp_path / "model").stderr
-        with mock.patch.object(PrClip, "grow", lambda self: self.register_buffer("added", torch.zeros(1))):
-            assert "no longer takes its state" in refused("export", folder_of(run), tmp_path / "other")
 
 
 def test_two_lessons_end_where_a_run_with_those_tasks_does(store, awkward_digits, tmp_path):
@@ -247,7 +234,7 @@ def test_a_full_disk_leaves_the_old_model_whole(model, run, tmp_path, failing):
         assert "No space left" in refused("learn", model, images, status=1)
     assert before.items() <= contents(model).items()
     assert raycl("learn", model, images).exit_code == 0
-    assert len(contents(model)) == len(before)
+    assert len([file for file in contents(model) if file.parts[0] != "earlier"]) == len(before)
 
 
 def test_training_that_diverges_leaves_the_old_model_whole(model, run, tmp_path):
@@ -279,7 +266,7 @@ def test_a_later_format_asks_for_an_upgrade(model):
 @pytest.mark.parametrize(("augment", "held"), [("flip", "training images' features"), ("crop", "training images")])
 def test_export_says_what_exemplars_it_holds(store, awkward_digits, tmp_path, augment, held):
     finish(run := run_of(store, "pr_clip", REPLAY | {"epochs": 1, "augment": augment}, awkward_digits))
-    assert f"It contains 36 {held}, as exemplars" in export(run, tmp_path).output
+    assert f"It contains 36 {held}, as exemplars" in export(run, tmp_path, "--exemplars").output
 
 
 def test_without_its_data_a_replay_run_exports_only_a_model_that_cannot_learn(tmp_path, awkward_digits):
@@ -290,9 +277,9 @@ def test_without_its_data_a_replay_run_exports_only_a_model_that_cannot_learn(tm
     assert "has changed" in refused("export", folder_of(run), model)
     shutil.rmtree(data)
     assert "--no-exemplars" in refused("export", folder_of(run), model)
-    assert "exemplars" not in export(run, model, "--no-exemplars", "--step", 2).output.removeprefix(str(model))
+    assert "none of the exemplars" in export(run, model, "--no-exemplars", "--step", 2).output
     assert raycl("predict", model, images).exit_code == 0
-    assert "without --no-exemplars" in refused("learn", model, images)
+    assert "with --exemplars" in refused("learn", model, images)
 
 
 def test_a_run_that_was_copied_out_of_its_store_gives_the_same_exemplars(run, exported, tmp_path):

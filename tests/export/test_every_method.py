@@ -27,9 +27,10 @@ def test_a_model_predicts_like_its_run_and_learns_the_last_task_like_it(case, st
     folder = store / "model"  # one path for all cases, so that the copy of the backbone is loaded once
     shutil.rmtree(folder, ignore_errors=True)
 
-    export(run, folder, "--step", 2)
+    export(run, folder, "--step", 2, "--exemplars")
     files = [file for file in images_of(run, "test") if int(file.stem) < 8]
-    assert accuracy(load(folder), files[: 4 * 8]) == pytest.approx(steps[1].metrics["accuracy"])
+    assert accuracy(model := load(folder), files[: 4 * 8]) == pytest.approx(steps[1].metrics["accuracy"])
+    assert len(model.features(files[::16]).unique(dim=0)) == 3
 
     result = raycl("learn", folder, lesson(run, tmp_path, slice(4, 6)))
     assert result.exit_code == 0, result.output

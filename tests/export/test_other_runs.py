@@ -39,8 +39,8 @@ def test_a_model_of_another_library_predicts_and_learns_like_its_run(make, metho
 
 
 def test_a_run_without_a_backbone_is_refused(tmp_path):
-    for name in ("train", "test"):
-        np.savez(tmp_path / name, features=np.eye(4, 7, dtype=np.float32), labels=np.arange(4))
+    for scale, name in enumerate(("train", "test"), 1):
+        np.savez(tmp_path / name, features=scale * np.eye(4, 7, dtype=np.float32), labels=np.arange(4))
     (tmp_path / "classes.txt").write_text("ant\nbee\ncat\ndog")
     dataset = {"name": "own", "root": str(tmp_path), "tasks": 2}
     finish(run := run_of(tmp_path / "out", "ncm", dataset=dataset, backbone="none"))
@@ -63,9 +63,11 @@ def test_a_task_incremental_model_is_told_the_task(awkward_digits, tmp_path):
 
 def test_a_domain_incremental_model_learns_a_domain_like_its_run(awkward_digits, tmp_path):
     root = Path(awkward_digits["root"])
-    for domain, part, classes in (("a", "train", ["one", "two", "zero"]), ("b", "test", ["two", "zero"])):
+    for domain, first, classes in (("a", 0, ["one", "two", "zero"]), ("b", 1, ["two", "zero"])):
         for split, name in ((split, name) for split in ("train", "test") for name in classes):
-            shutil.copytree(root / part / name, tmp_path / domain / split / name)
+            (folder := tmp_path / domain / split / name).mkdir(parents=True)
+            for file in sorted((root / split / name).iterdir())[first::2]:
+                shutil.copy(file, folder)
     parts = [{"name": name, "root": str(tmp_path / name), "order": "unshuffled"} for name in "ab"]
     finish(run := run_of(tmp_path / "out", "lda", dataset={"name": "ab", "scenario": "domain", "parts": parts}))
     export(run, model := tmp_path / "model", "--step", 1)

@@ -10,8 +10,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
 
 from raycl.export.model import load
+from raycl.methods.loading import importing
 from raycl.tracking.pyfunc import log_model
-from tests.export.support import export, images_of
+from tests.export.support import export, images_of, plugin_run
 from tests.support import finish, run_of
 
 
@@ -47,3 +48,13 @@ def test_a_logged_model_predicts_the_same(exported, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
     model = mlflow.pyfunc.load_model(log_model(folder))
     pd.testing.assert_frame_equal(model.predict(pd.DataFrame({"image": images})), expected)
+
+
+def test_a_plugins_model_loads(awkward_digits, tmp_path):
+    export(run := plugin_run(tmp_path, awkward_digits, " pass"), model := tmp_path / "model")
+    files = images_of(run, "test")[::20]
+    expected = pd.DataFrame(load(model).predict(files))
+    (tmp_path / "mine.py").unlink()
+    importing._PACKAGES.clear()  # as in a new process
+    frame = pd.DataFrame({"image": [file.read_bytes() for file in files]})
+    pd.testing.assert_frame_equal(mlflow.pyfunc.load_model(str(model)).predict(frame), expected)

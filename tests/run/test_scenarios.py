@@ -16,7 +16,8 @@ from raycl.data.benchmarks.digits import NAMES
 from raycl.data.spec import DatasetSpec
 from raycl.data.streams.stream import make_stream
 from raycl.errors import InputError
-from raycl.export.from_run import export_run
+from raycl.export.from_run import RunOptions, open_run
+from raycl.export.writing import export_model
 from raycl.methods.families.closed_form.zero_shot import ZeroShot
 from raycl.metrics.scenarios import matrix_figures
 from raycl.run.loop import execute
@@ -268,7 +269,8 @@ def test_a_search_its_report_and_mlflow_work_in_every_scenario(store):
 @pytest.mark.parametrize("name", ["open", "domain", "few_shot"])
 def test_an_exported_model_has_the_runs_exemplars_and_predictions(store, tmp_path, name):
     finish(run := run_of(store, "clip_adapter", {"epochs": 1, "memory": 30}, SCENARIOS[name]))
-    _, exemplars = export_run(run.output.run(run.key), tmp_path / "model")
+    trained = open_run(run.output.run(run.key), torch.device("cpu"), None, False, RunOptions())
+    exemplars = export_model(lambda: trained, tmp_path / "model").exemplars
     (method, train, test), stream = restored(run), run.inputs.stream
     assert sorted(exemplars.labels.tolist()) == sorted(train.labels[method.memory.rows].tolist())
     predictions = load(tmp_path / "model").predict(map(stream.test.image, range(len(test))))

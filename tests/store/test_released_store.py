@@ -64,6 +64,7 @@ def test_cleaning_finds_every_run_in_use(paper):
 
 def test_its_model_predicts_the_same_and_so_does_a_new_export_of_its_run(paper):
     assert_predicts_as_released("model")
+    assert raycl("run", "sweep.yaml").exit_code == 0  # it redoes nothing, and notes where the backbone lies now
     steps = read_results("out/main").steps
     run = steps[steps.method == "probe"].run_folder.iloc[0]
     assert raycl("export", run, "again", "--trust-code").exit_code == 0

@@ -79,13 +79,19 @@ class Mos(ContinuedAdapters, name="mos"):
 
         def predict(batch: Batch) -> Tensor:
             features_BD = self.branches.finished_features(batch, 0).clone()
+            if batch.same_path:
+                later = [self.branches.finished_features(batch, branch) for branch in range(1, len(self.tasks))]
+                every_BTD = torch.stack([features_BD, *later], dim=1)
             scores_BC = cosine_BC = F.normalize(features_BD, dim=-1) @ unit_CD.T
             used_B = torch.zeros(len(batch), dtype=torch.long)
             for _ in range(REFINEMENTS):
                 wanted_B = task_C[scores_BC.argmax(1).cpu()]
-                for branch in wanted_B[wanted_B != used_B].unique().tolist():
-                    moved = ((wanted_B == branch) & (used_B != branch)).nonzero()[:, 0]
-                    features_BD[moved] = self.branches.finished_features(batch[moved], branch)
+                if batch.same_path:
+                    features_BD = every_BTD[torch.arange(len(batch)), wanted_B]
+                else:
+                    for branch in wanted_B[wanted_B != used_B].unique().tolist():
+                        moved = ((wanted_B == branch) & (used_B != branch)).nonzero()[:, 0]
+                        features_BD[moved] = self.branches.finished_features(batch[moved], branch)
                 scores_BC, used_B = self.head(features_BD), wanted_B
             return torch.logaddexp(scores_BC.log_softmax(1), (len(self.tasks) * cosine_BC).log_softmax(1))
 

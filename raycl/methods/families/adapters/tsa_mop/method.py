@@ -91,7 +91,8 @@ class TsaMop(Method, name="tsa_mop"):
         route = self.router.predictor() if self.router else None
 
         def predict(batch: Batch) -> Tensor:
-            if self.settings.parallel_branches and batch.pool.memo is None:  # with a memo only the newest branch runs
+            # With a memo only the newest branch runs, which is faster than all in parallel.
+            if self.settings.parallel_branches and batch.pool.memo is None and not batch.same_path:
                 logits_BTC = self.cosine_logits(self.mixture(encode_in_parallel(self.tsa.branches, batch)), text_CD)
                 return logits_BTC[torch.arange(len(batch)), certainty(logits_BTC, self.settings.selection).argmax(1)]
             asked_BT = (
@@ -99,7 +100,10 @@ class TsaMop(Method, name="tsa_mop"):
             )
             logits_BTC = text_CD.new_zeros(*asked_BT.shape, len(text_CD))
             for branch, asked_B in enumerate(asked_BT.T):
-                if len(rows := asked_B.nonzero()[:, 0]):
+                if batch.same_path:
+                    features_BD = self.tsa.branches.finished_features(batch, branch)
+                    logits_BTC[:, branch] = self.cosine_logits(self.mixture(features_BD), text_CD)
+                elif len(rows := asked_B.nonzero()[:, 0]):
                     features_BD = self.tsa.branches.finished_features(batch if asked_B.all() else batch[rows], branch)
                     logits_BTC[rows, branch] = self.cosine_logits(self.mixture(features_BD), text_CD)
             sure_BT = certainty(logits_BTC, self.settings.selection).masked_fill(
