@@ -1,9 +1,11 @@
 """The layout of an output folder: one store, shared by all sweeps, and a folder for each sweep."""
 
 import os
+import uuid
 from dataclasses import dataclass
 from typing import Literal
 
+from raycl.errors import InputError, StorageError
 from raycl.store.features import FeatureStore
 from raycl.store.folder import Folder
 from raycl.store.runs import RunFolder
@@ -32,6 +34,24 @@ class Output:
     root: Folder
     rerun: str | None = None
     """The key of a run that is being learned anew, in a folder beside the stored run that it will replace."""
+
+    def require_writable(self) -> None:
+        """Raise an InputError unless a file can be written here, and only its first writer wins."""
+        probe = f".probe-{uuid.uuid4().hex}"
+        try:
+            self.root.write(probe, b"")
+            overwritten = self.root.write(probe, b"", replace=False)
+            self.root.delete(probe)
+        except StorageError as error:
+            raise InputError(
+                f"{self.root} cannot be written: {error.cause}. Check the address and your access.", "output"
+            ) from None
+        if overwritten:
+            raise InputError(
+                f"the server of {self.root} ignores If-None-Match on a write, so two attempts at one run could mix "
+                "their steps. Upgrade the server, or give a folder or another bucket.",
+                "output",
+            )
 
     def sweep(self, name: str) -> Folder:
         return self.root / name

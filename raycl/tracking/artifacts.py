@@ -2,9 +2,11 @@
 
 import os
 import tempfile
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
@@ -21,6 +23,11 @@ from raycl.tracking.notes import without_html
 
 SLOWEST_UPLOAD = 100_000
 """Bytes a second. An upload times out only if it is slower still."""
+
+LINK_SCRIPT = b"""for (const link of document.links) link.onclick = () => {
+  document.getElementById(link.hash.slice(1)).scrollIntoView();
+  return false;
+};"""
 
 Beat = Callable[[float], None]
 """Called at each sign of progress, with the seconds that the next piece of work may take beyond the usual."""
@@ -104,14 +111,22 @@ class Artifacts:
     def _copy(self, folder: Folder, name: str, place: str | None) -> None:
         with suppress(FileNotFoundError), tempfile.TemporaryDirectory() as scratch:
             file = (folder.path or Path(scratch)) / name
-            if file.suffix == ".md":
+            if adapt := without_html if file.suffix == ".md" else _with_link_script if name == "report.html" else None:
                 file = Path(scratch, name)
-                file.write_bytes(without_html(folder.read(name)))
+                file.write_bytes(adapt(folder.read(name)))
             elif not folder.path:
                 file.write_bytes(folder.read(name))
             self._beat(seconds := file.stat().st_size / SLOWEST_UPLOAD)
             with _longer_timeout(seconds):
                 self._repository.log_artifact(str(file), place)
+
+
+def _with_link_script(page: bytes) -> bytes:
+    """The report with a script that follows its links. MLflow's sandboxed frame blocks even links within a page."""
+    policy = b"default-src 'none'; script-src 'sha256-%b'" % b64encode(sha256(LINK_SCRIPT).digest())
+    return page.replace(b"default-src 'none'", policy, 1).replace(
+        b"</body>", b"<script>%b</script></body>" % LINK_SCRIPT
+    )
 
 
 @contextmanager

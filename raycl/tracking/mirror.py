@@ -214,20 +214,25 @@ class Mirror:
 
     def _describe(self, run: _Run, text_within: Callable[[int], str]) -> None:
         """Replace raycl's part of the run's description with a text of at most so many characters."""
-        description = self._client.get_run(run.id).data.tags.get(NOTE, "")  # the user may have just typed into it
-        before, after = around(description, run.tags.get(OWN_NOTE) or note_mark(""))
+        before, after = self._typed_around_note(run)
         text = text_within(LIMIT - len(before + after))
         self._tag(run, {NOTE: before + text + after, OWN_NOTE: note_mark(text)})
 
+    def _typed_around_note(self, run: _Run) -> tuple[str, str]:
+        """The user's text before and after raycl's part of the description."""
+        description = self._client.get_run(run.id).data.tags.get(NOTE, "")  # the user may have just typed into it
+        return around(description, run.tags.get(OWN_NOTE) or note_mark(""))
+
     def _run_for(self, entry: Entry, steps: list[Step], record: SweepRecord) -> _Run:
-        run = self._runs.get(entry.identity)
+        run, typed = self._runs.get(entry.identity), ""
         if run and run.tags.get(LAST_STEP, steps_mark([])) != steps_mark(steps[: int(run.tags.get(STEPS, 0))]):
-            self._client.delete_run(run.id)  # its steps were learned again, and MLflow cannot replace a point
+            # The run's steps were learned again, and MLflow cannot replace a point. A new run gets the user's text.
+            typed = "".join(self._typed_around_note(run)).strip()
+            self._client.delete_run(run.id)
             run = None
         if run is None:
-            tags = {IDENTITY: entry.identity, OUTPUT: self._owner} | (
-                {PARENT: self._runs[entry.parent].id} if entry.parent else {}
-            )
+            tags = {IDENTITY: entry.identity, OUTPUT: self._owner} | ({NOTE: typed} if typed else {})
+            tags |= {PARENT: self._runs[entry.parent].id} if entry.parent else {}
             start = steps[0].time - work_seconds(steps[:1]) if steps else min(record.started, time.time())
             with self._address.lock:
                 created = self._made_by_another(entry) or self._client.create_run(

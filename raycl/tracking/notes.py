@@ -21,7 +21,7 @@ def table_note(table: str, room: int = LIMIT) -> str:
 
 
 def released_table_note(table: str) -> str:
-    """That description as raycl 0.1 wrote it, by which a sync tells it from the user's own text."""
+    """The sweep's description as raycl 0.1 wrote it, so that a sync can tell it from text that the user typed."""
     return f"{fitted(table, LIMIT)}\n\n{WHERE_THE_REPORT_IS}" if table else NO_TABLE
 
 
@@ -46,8 +46,9 @@ def search_note(study: StudyRecord) -> str:
 def export_note(run_id: str, label: str, tracking: str, plugin: bool) -> str:
     """The description of a final run: the command that makes a model of it, in a folder that no other run names."""
     target = "-".join(filter(None, ["model", slug(label), run_id[:8]]))
-    command = ["raycl", "export", f"runs:/{run_id}", target, "--tracking", tracking, *["--trust-code"] * plugin]
-    return f"To make a model of this run, for `raycl predict` or `raycl.load`:\n\n    {shlex.join(command)}"
+    lines = [f"raycl export runs:/{run_id}", target + " --trust-code" * plugin, f"--tracking {shlex.quote(tracking)}"]
+    command = " \\\n      ".join(lines)  # MLflow cuts a long line of code off
+    return f"To make a model of this run, for `raycl predict` or `raycl.load`:\n\n    {command}"
 
 
 def fitted(text: str, room: int) -> str:

@@ -1,6 +1,10 @@
+import re
+import shlex
 import shutil
 import threading
 import time
+from base64 import b64encode
+from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -68,8 +72,9 @@ def test_runs_are_named_nested_and_described_alike(tracked):
     assert other.data.tags["mlflow.parentRunId"] == search.info.run_id
     assert len({run.data.tags["mlflow.runColor"] for run in (a, b, winner, other)}) == 4
     for run, label in ((a, "a"), (b, "b")):
-        command = f"raycl export runs:/{run.info.run_id} model-{label}-{run.info.run_id[:8]} --tracking sqlite:///"
-        assert command in run.data.tags[NOTE]
+        command = shlex.split(run.data.tags[NOTE].partition("\n\n")[2].replace("\\\n", ""))
+        target = f"model-{label}-{run.info.run_id[:8]}"
+        assert command == ["raycl", "export", f"runs:/{run.info.run_id}", target, "--tracking", tracked.address.uri]
     assert search.data.tags[NOTE].startswith("Trial 0 has the best validation Last.")
     assert "| 1 | &emsp;fail |" in search.data.tags[NOTE]
     assert {run.data.tags["mlflow.parentRunId"] for run in (a, b, search)} == {parent.info.run_id}
@@ -79,6 +84,9 @@ def test_runs_are_named_nested_and_described_alike(tracked):
     assert [(used.dataset.name, used.dataset.digest) for used in a.inputs.dataset_inputs] == [("digits", "data")]
     assert {"checkpoints/run.json", "checkpoints/step-002.json"} < tracked.files(a, "checkpoints")
     assert {"table.md", "curves.png", "report.html", "summary.csv", "tables", "plots"} < tracked.files(parent)
+    page = Path(tracked.client.download_artifacts(parent.info.run_id, "report.html")).read_bytes()
+    [script] = re.findall(rb"<script>(.*)</script>", page, re.DOTALL)
+    assert b"script-src 'sha256-" + b64encode(sha256(script).digest()) in page
     table = Path(tracked.client.download_artifacts(parent.info.run_id, "table.md")).read_text("utf-8")
     assert "| **82.50** | **75.00** |" in table
     assert "| *75.00* | *70.00* |" in table
@@ -192,6 +200,18 @@ def test_what_a_user_typed_into_a_description_stays(tracked, tagged):
     tracked.client.set_tag(run, NOTE, "Only this.")
     tracked.publish(tracked.row("third", seeds=[0]))
     assert (note().startswith("Only this.\n\n"), "| third " in note()) == (True, True)
+
+
+def test_a_run_that_is_learned_again_keeps_what_the_user_typed(tracked):
+    record = tracked.publish(row := tracked.row("A", seeds=[0]))
+    old = tracked.runs()[name := "A · seed 0 · digits · 2 tasks"]
+    tracked.client.set_tag(old.info.run_id, NOTE, f"Figure 3.\n\n{old.data.tags[NOTE]}")
+    folder = tracked.output.run(row.runs[0].key)
+    folder.commit(folder.step(2).model_copy(update={"time": time.time()}), replace=True)
+    tracked.mirror().sync(record)
+    new = tracked.runs()[name]
+    assert new.data.tags[NOTE].startswith("Figure 3.\n\nTo make a model")
+    assert (new.info.run_id in new.data.tags[NOTE], old.info.run_id in new.data.tags[NOTE]) == (True, False)
 
 
 class Guest(Tracked):

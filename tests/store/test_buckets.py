@@ -14,6 +14,7 @@ from mlflow import MlflowClient
 
 from raycl.errors import InputError
 from raycl.run.features import Encoder
+from raycl.store.buckets import Prefix
 from raycl.store.folder import Folder
 from tests.on_ray.harness import free_port, listening, wait_for
 from tests.support import raycl, run_of, write_sweep
@@ -115,6 +116,13 @@ def test_runs_features_and_reports_live_in_a_bucket_without_its_credentials(buck
 def test_a_bucket_that_does_not_exist_is_bad_input(bucket, tmp_path):
     result = raycl("run", write_sweep(tmp_path), f"output={bucket.replace('@results', '@absent')}")
     assert (result.exit_code, "output: " in result.stderr, SECRET in result.output) == (2, True, False)
+
+
+def test_a_server_that_lets_a_second_writer_win_is_refused(bucket, tmp_path, monkeypatch):
+    write = Prefix.write
+    monkeypatch.setattr(Prefix, "write", lambda self, name, data, replace: write(self, name, data, True))
+    result = raycl("run", write_sweep(tmp_path, output=bucket))
+    assert (result.exit_code, "If-None-Match" in result.stderr, Folder.at(bucket).folders()) == (2, True, [])
 
 
 def test_a_profile_gives_credentials_and_a_marked_folder_is_empty(profile, server):

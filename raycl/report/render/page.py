@@ -14,7 +14,7 @@ from raycl.report.results.stored import StoredSweep, counted, grouped
 from raycl.report.tables import headlines
 from raycl.report.tables.contents import MAIN
 from raycl.report.tables.published import verdicts
-from raycl.report.tables.table import Table
+from raycl.report.tables.table import ABSENT, Table
 
 FORMATS = {"tex": "LaTeX", "md": "Markdown", "csv": "CSV"}
 MOST_COLUMNS = 9
@@ -44,6 +44,7 @@ def page(
         plots=grouped(plots, lambda plot: plot.kind),
         exports=export_commands(results),
         written=written,
+        absent=ABSENT,
         kinds=KINDS,
         formats=FORMATS,
         most_columns=MOST_COLUMNS,
