@@ -28,12 +28,15 @@ class Case:
     with_future: bool = False
     """Whether the classes of the second task compete after the first."""
     factor: float = 1
-    """By which raycl multiplies the source's scores."""
+    """raycl's scores are the source's times this."""
     view: Callable = as_they_are
+    """What is compared of the logits."""
+    tolerance: float = 2e-4
+    """Closed forms amplify the rounding of their features, so some of them have a wider one."""
 
 
 def differences(case, outcome, numbers):
-    """Of the losses, each as a share of its size or of 1, and of each task's logits, as a share of the largest."""
+    """The largest differences: in a loss, as a share of its size or of 1, and in logits, as a share of the largest."""
     assert len(outcome.losses) == len(numbers["losses"])
     losses = np.array(numbers["losses"])
     found = {"losses": (np.abs(outcome.losses - losses) / np.abs(losses).clip(min=1)).max(initial=0)}
@@ -59,6 +62,10 @@ CASES = {
     "clap_no_vi": {"published": Case(CLAP, per_image=False)},
     "clap_joint": {"published": Case(JOINT, per_image=False)},
     "clap_joint_shared": {"published": Case(JOINT, per_image=False)},
+    "clap_coop": {"published": Case(CLAP, per_image=False)},
+    "attriclip": {"default": Case({"epochs": 1})},
+    "coop": {"default": Case(REPLAY | {"warmup_epochs": 0, "lr": 1e-4})},
+    "maple": {"default": Case(REPLAY)},
     "clip_adapter": {"default": Case(REPLAY | {"lr": 0.02})},
     "zero_shot": {"one_template": Case(templates=("a bad photo of a {}.",)), "ensemble": Case()},
     "proof": {
@@ -72,5 +79,18 @@ CASES = {
         "default": Case({"epochs": 6, "batch_size": 20, "concepts_per_class": 2, "selection_epochs": 3, "lr": 0.01})
     },
     "ncm": {"default": Case(factor=100)},
-    "ranpac": {"narrow": Case({"width": 24}, factor=100), "wide": Case({"width": 200}, factor=100)},
+    "ranpac": {"narrow": Case({"width": 24}, factor=100, tolerance=1e-3), "wide": Case({"width": 200}, factor=100)},
+    "fecam": {
+        "default": Case({"gamma_1": 1, "gamma_2": 0}, view=in_proportion),
+        "both_shrinkages": Case({"gamma_1": 10, "gamma_2": 10}, view=in_proportion),
+    },
+    "lda": {"default": Case({"shrinkage": 0.01}, factor=1 / 1.01, view=centred)},
+    "rail": {
+        "primal": Case({"width": 100}, with_future=True, factor=100),
+        "dual": Case({"form": "dual"}, with_future=True, factor=100, tolerance=1e-3),
+    },
+    "logistic_joint": {
+        "features": Case(view=centred, tolerance=1e-3),
+        "unprojected": Case({"unprojected": True}, view=centred, tolerance=1e-3),
+    },
 }

@@ -11,8 +11,6 @@ import yaml
 from tests.methods.authors.heads.cases import CASES, differences
 from tests.methods.authors.heads.world import World
 
-TOLERANCE = 2e-4
-
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
@@ -24,4 +22,4 @@ def test_a_method_gives_the_numbers_of_its_source(name, label, world):
     numbers = yaml.safe_load((Path(__file__).parent / f"numbers/{name}.yaml").read_text())[label]
     case = CASES[name][label]
     found = differences(case, world.run(name, case), numbers)
-    assert all(difference < TOLERANCE for difference in found.values()), found
+    assert all(difference < case.tolerance for difference in found.values()), found

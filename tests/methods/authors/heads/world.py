@@ -95,9 +95,9 @@ def numpy_draws():
 @dataclass
 class Outcome:
     losses: list
-    """Of every update."""
+    """The loss of every update."""
     logits: list
-    """Of the test images, after each task."""
+    """The test images' logits after each task."""
 
 
 class World:
