@@ -23,6 +23,7 @@ from .methods.base import Method as Method
 from .methods.base import Needs as Needs
 from .methods.base import Predictor as Predictor
 from .methods.base import Published as Published
+from .methods.base import Tested as Tested
 from .methods.replay import ReplayMethod as ReplayMethod
 from .methods.settings import Augment as Augment
 from .methods.settings import MemorySettings as MemorySettings

@@ -80,6 +80,21 @@ class Published:
     why: str
 
 
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """What `Method.test_metrics` is given. Each tensor is on the CPU, with a row for each test image so far."""
+
+    logits: Tensor
+    """The predictor's logits, over the seen classes."""
+    labels: Tensor
+    tasks: Tensor
+    """The task that each image belongs to, counted from 0."""
+    task_classes: tuple[range, ...]
+    """The labels that each learned task brought."""
+    values: Mapping[str, Tensor]
+    """What `test_values` returned."""
+
+
 class Method(nn.Module):
     """Subclass it as `class Mine(Method, name="mine")`. The docstring gives the source and any departures.
 
@@ -115,6 +130,9 @@ class Method(nn.Module):
     epochs_for_one_batch: ClassVar[int | None] = None
     """The default of `epochs` where a task fits in one batch. For a method whose new layers start at random, and
     that scores near 0 on a task if it stops after the usual few updates."""
+    names_with_frozen_model: ClassVar[bool] = False
+    """True if `by_name` is the frozen backbone's zero-shot classifier, whose `retention` is then computed once.
+    A subclass does not inherit it."""
     keeps_all_data: ClassVar[bool] = False
     """True for an upper bound, which tables then show as keeping every example."""
     predicts_while_learning: ClassVar[bool] = True
@@ -261,7 +279,7 @@ class Method(nn.Module):
         raise NotImplementedError
 
     def by_name(self, concepts: Sequence[ClassText]) -> Predictor | None:
-        """Logits over classes that were never learned, for `transfer`. None if a name is not enough."""
+        """Logits over classes that were never learned, for `transfer` and `retention`. None if a name is not enough."""
         return None
 
     def among_all(self, future: Sequence[ClassText]) -> Predictor | None:
@@ -289,6 +307,18 @@ class Method(nn.Module):
             return batch.features if passes_BPD is None else passes_BPD.flatten(1)
 
         return embed
+
+    def test_values(self, batch: Batch) -> Mapping[str, Tensor]:
+        """What `test_metrics` needs beside the logits, with a row for each test image. The batch has no labels."""
+        return {}
+
+    @staticmethod
+    def test_metrics(test: Tested) -> Mapping[str, float | Tensor | None]:
+        """Further figures after each task, which results.csv and MLflow show as `metric.NAME`, and a table too.
+
+        It sees the test labels, so it is static: it has no method in which to keep them.
+        """
+        return {}
 
     def count_exemplars(self) -> int:
         """The training examples that it holds now. Override it if they are not in a `Memory` or a `Reservoir`."""

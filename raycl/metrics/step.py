@@ -1,5 +1,6 @@
 """All figures of one task step, from its predictions and the steps before it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from raycl.data.streams.stream import Stream
+from raycl.errors import InputError
 from raycl.metrics.accuracy import accuracy, group_accuracies, mean_of_known, task_confusion
 from raycl.metrics.scenarios import few_shot_figures, long_tail_figures, matrix_figures
 from raycl.metrics.transfer import backward_transfer, forgetting, mean_angle
@@ -15,6 +17,17 @@ from raycl.store.runs import Step
 
 Figures = tuple[dict[str, float], dict[str, Any]]
 """A step's metrics, and the arrays behind them."""
+
+RETENTION, OWN_METRIC = "retention.", "metric."
+"""The prefixes of the metrics that a sweep's `retention` adds, and of those that a method defines."""
+FROZEN_RETENTION = "frozen_retention"
+"""The detail of a run's first step that holds the frozen backbone's figure on each `retention` dataset."""
+
+
+def require_figure_name(name: object, remedy: str) -> None:
+    """A user's name becomes part of a metric's, and MLflow refuses most other characters there."""
+    if not (isinstance(name, str) and re.fullmatch(r"\w[\w .-]{0,99}", name)):
+        raise InputError(f"{name!r} cannot name a figure, which takes letters, digits, spaces, ., - and _. {remedy}")
 
 
 @dataclass(frozen=True, eq=False)

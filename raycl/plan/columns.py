@@ -1,6 +1,6 @@
 """The table's columns: each dataset entry, with each number of tasks and each value of its listed keys."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ from raycl.data.streams.stream import Stream, make_stream, stream_seeds
 from raycl.errors import InputError, located, refuse_twins
 from raycl.methods.base import Method
 from raycl.methods.loading.plugins import Plugin
+from raycl.plan.retention import open_retention, refuse_trained_images
 from raycl.plan.schema import SweepFile
-from raycl.run.spec import RunInputs
+from raycl.run.spec import RetentionSet, RunInputs
 
 LIMITS = ("classes", "skip_classes", "train_per_class", "test_per_class")
 """The keys that cut a dataset down."""
@@ -35,6 +36,7 @@ class Column:
     """The stream of the sweep's first seed. Other seeds' have the same task sizes."""
     _streams: dict[object, Stream] = field(default_factory=dict)
     _inputs: dict[object, RunInputs] = field(default_factory=dict)
+    retention: tuple[RetentionSet, ...] = ()
 
     @property
     def entry(self) -> str:
@@ -133,7 +135,9 @@ class Column:
             if weights.has_text:
                 prompts = class_prompts(self.spec, self.benchmark, stream, templates, descriptions)
             unfit_names = None if descriptions else self.dataset.unfit_names
-            self._inputs[key] = RunInputs(weights, precision, self.spec, stream, prompts, plugins, unfit_names)
+            self._inputs[key] = RunInputs(
+                weights, precision, self.spec, stream, prompts, plugins, unfit_names, self.retention
+            )
         return self._inputs[key]
 
 
@@ -150,7 +154,11 @@ def open_columns(file: SweepFile, has_text: bool = True) -> list[Column]:
         ((column.location, f"{column.label} in {column.tasks} tasks") for column in columns),
         "Remove one, or give one a `label`.",
     )
-    return columns
+    retention = open_retention(file.retention, has_text)
+    for column in columns:
+        for stream in dict.fromkeys(map(column.stream, file.seeds)):
+            refuse_trained_images(retention, stream, column.label)
+    return [replace(column, retention=retention) for column in columns]
 
 
 def _columns_of(entry: DatasetSpec, location: str, seeds: tuple[int, ...], has_text: bool) -> list[Column]:

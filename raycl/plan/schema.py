@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     NonNegativeFloat,
@@ -138,6 +139,30 @@ class Resources(StrictModel):
         return self
 
 
+OF_TRAINING = (
+    *("scenario", "parts", "base", "increment", "task_sizes", "shots", "shot_lists", "train_per_class"),
+    *("imbalance", "label_noise", "online", "memory", "memory_per_class"),
+)
+"""The keys of a dataset entry that say how it is learned."""
+
+
+def _as_one_task(entry: Any) -> Any:
+    entry = {"name": entry} if isinstance(entry, str) else entry
+    return {"tasks": 1} | DatasetSpec.fold(entry) if isinstance(entry, dict) else entry
+
+
+def _is_never_learned(entry: DatasetSpec) -> DatasetSpec:
+    given = [key for key in OF_TRAINING if getattr(entry, key) != DatasetSpec.model_fields[key].default]
+    if keys := ["tasks"] * (entry.tasks != (1,)) + given:
+        raise ValueError(f"a dataset under `retention` is never learned. Remove {', '.join(keys)}.")
+    if entry.columns > 1:
+        raise ValueError("a dataset under `retention` takes one value for each key. Remove its lists.")
+    return entry
+
+
+RetentionEntry = Annotated[DatasetSpec, BeforeValidator(_as_one_task), AfterValidator(_is_never_learned)]
+
+
 class SweepFile(StrictModel):
     name: str = Field(description="The name of the sweep's folder and MLflow experiment. By default, the file's.")
     output: str = Field(
@@ -159,6 +184,11 @@ class SweepFile(StrictModel):
     precision: Precision = Field("fp32", description="The towers' precision. bf16 and fp16 are mixed precision.")
     checkpoints: Literal["all", "last"] = Field("all", description="Which tasks of a final run keep a checkpoint.")
     probes: Some[Probe] = Field((), description="Costly measurements for final runs.")
+    retention: Some[RetentionEntry] = Field(
+        (),
+        exclude_if=lambda entries: not entries,
+        description="Datasets, without `tasks`, that are never trained on and are scored by name after each task.",
+    )
     transfer: bool = Field(True, description="Also score the test images of tasks to come, after each task.")
     predictions: bool = Field(False, description="Store each test image's prediction, after each task.")
     plugins: Some[LocalPath] = Field((), description="Python files or folders that define further methods.")

@@ -161,6 +161,8 @@ def missing_shards(runs: Sequence[Run]) -> list[tuple[Encoder, list[Shard]]]:
         if (views := training_views(run)) and stream.feature_width is None:
             wanted.setdefault((Encoder.of(run), stream.train), set()).update(*views)
             wanted.setdefault((Encoder.of(run), stream.test), set()).update(views[0])
+        for each in run.retention:
+            wanted.setdefault((Encoder.of(run), each.test), set()).update(*views_of(run.outputs, flips=False))
     claimed = {encoder.store.folder: encoder.store.keys() for encoder in {encoder for encoder, _ in wanted}}
     missing = []
     for (encoder, split), needed in wanted.items():

@@ -23,7 +23,9 @@ from raycl.run.machine import Machine
 from raycl.run.measuring.anytime import Anytime
 from raycl.run.measuring.cost import Meter
 from raycl.run.measuring.evaluate import evaluate
+from raycl.run.measuring.own_metrics import own_figures
 from raycl.run.measuring.probes import Probes
+from raycl.run.measuring.retention import RetentionTests
 from raycl.run.measuring.scored import Scored
 from raycl.run.notes import Notes, taking_notes
 from raycl.run.pools import open_examples
@@ -68,6 +70,7 @@ class _Attempt:
         final = run.scored_on == "test"
         self.scored = Scored.of(scored, [task.test if final else task.train for task in self.stream.task_data])
         self.method = build_for(run, backbone)
+        self.retention = RetentionTests(run, self.method, machine)
         self.stage_steps = run.output.run(run.stage.key).steps() if run.stage else []
         require_whole_state(self.stage_steps, "a method that builds on it")
 
@@ -125,6 +128,10 @@ class _Attempt:
         )
 
         probed, curves = probes.figures(outcome, self.steps, is_last)
+        retained, frozen = self.retention.figures(self.steps)
+        metrics, details = metrics | retained, details | frozen
+        if run.scored_on == "test":
+            metrics |= own_figures(method, self.scored.of_first(index + 1))
         if is_last and run.scored_on == "test":
             details["answers"] = pack_answers(stream.test.digests[outcome.position], outcome.label == outcome.predicted)
         predictions = None

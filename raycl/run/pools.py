@@ -1,6 +1,7 @@
 """The examples that a run learns from, and those that it is scored on."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -31,7 +32,7 @@ def open_examples(run: Run, backbone: Backbone, machine: Machine) -> tuple[Examp
         features_VND = _features(run, part, split, views, machine) if views else None
         loader = None
         if isinstance(split.source, ImageSource):
-            loader = ImageLoader(partial(_image, split.source, split.rows), backbone, machine.loaders)
+            loader = ImageLoader(image_of(split), backbone, machine.loaders)
         labels, layout = torch.tensor(split.labels), backbone.layout(run.outputs)
         return Pool(labels, machine.device, features_VND, loader, run.needs.images, layout=layout)
 
@@ -42,8 +43,13 @@ def open_examples(run: Run, backbone: Backbone, machine: Machine) -> tuple[Examp
     return train.take(), pool("test", stream.test, views[:1]).take()
 
 
+def image_of(split: Split) -> Callable[[int], Image]:
+    """Like `split.image`, whose split would give the loader of a test pool a way to the labels."""
+    assert isinstance(split.source, ImageSource)
+    return partial(_image, split.source, split.rows)
+
+
 def _image(source: ImageSource, rows: np.ndarray, position: int) -> Image:
-    """Like `Split.image`, whose split would give the loader of a test pool a way to the labels."""
     return source.image(int(rows[position]))
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from raycl.backbone.outputs import Outputs
 from raycl.backbone.spec import BackboneInfo, Precision
 from raycl.data.classes.prompts import Prompts
+from raycl.data.dataset import Split
 from raycl.data.spec import DatasetSpec, Metric
 from raycl.data.streams.scenario import CLASS, ScenarioName, scenario_of
 from raycl.data.streams.stream import Stream
@@ -18,7 +19,7 @@ from raycl.methods.loading.plugins import Plugin, plugins_of
 from raycl.methods.loading.registry import built_in_methods, find_method, is_built_in
 from raycl.methods.loading.versions import inner_versions, source_key
 from raycl.methods.settings import MethodSettings
-from raycl.store.keys import key_of
+from raycl.store.keys import digest, key_of
 from raycl.store.output import Output
 from raycl.store.runs import Keep, Step
 
@@ -62,6 +63,24 @@ class RunSpec(BaseModel, frozen=True):
     """True for a run that may descend under fp16. Stored runs without it skipped the updates that overflowed."""
     transfer: bool = Field(True, exclude_if=lambda transfer: transfer)
     predictions: bool = Field(False, exclude_if=lambda predictions: not predictions)
+    retention: dict[str, str] = Field({}, exclude_if=lambda sets: not sets)
+    """The key of each `RetentionSet`, by the name that its figures are stored under."""
+
+
+@dataclass(frozen=True, eq=False)
+class RetentionSet:
+    """A dataset that a run never trains on, and whose classes it scores by name after each task."""
+
+    name: str
+    test: Split
+    concepts: tuple[ClassText, ...]
+    by_class: bool
+    """Whether its figure is the mean class recall, and not the accuracy."""
+
+    @cached_property
+    def key(self) -> str:
+        images = [digest(array.tobytes()) for array in (self.test.labels, self.test.digests)]
+        return key_of([concept.prompts for concept in self.concepts], images, self.by_class)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +95,7 @@ class RunInputs:
     plugins: tuple[Plugin, ...] = ()
     unfit_names: str | None = None
     """A clause on why the class names make no prompts, unless descriptions take their place."""
+    retention: tuple[RetentionSet, ...] = ()
     _fingerprints: dict[object, str] = field(default_factory=dict)
 
     def fingerprints(self, method: type[Method], settings: MethodSettings) -> dict[str, str]:
@@ -167,6 +187,12 @@ class Run:
         return self.transfer and self.scored_on == "test"
 
     @property
+    def retention(self) -> tuple[RetentionSet, ...]:
+        """Only a final run with a text tower is scored on these."""
+        is_scored = self.scored_on == "test" and self.inputs.weights.has_text and not self.is_stage
+        return self.inputs.retention if is_scored else ()
+
+    @property
     def steps(self) -> int:
         return len(self.inputs.stream.sizes)
 
@@ -231,6 +257,7 @@ class Run:
             repeats_overflows=self.inputs.precision == "fp16" and ("lr" in self.values or not is_built_in(self.method)),
             transfer=self.transfer or self.scored_on == "validation",
             predictions=self.predictions and self.scored_on == "test",
+            retention={each.name: each.key for each in self.retention},
         )
 
     @cached_property

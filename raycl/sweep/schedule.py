@@ -211,7 +211,7 @@ class Schedule:
     def _features_of(self, run: Run) -> list[Job]:
         """The unfinished jobs that encode images with the run's backbone, which may be shards that it reads."""
         unfinished = [job for job in self.encoding if not job.ended]
-        if not unfinished or not training_views(run):
+        if not unfinished or not (training_views(run) or run.retention):
             return []
         encoder = Encoder.of(run)
         return [job for job in unfinished if job.encoding.encoder == encoder]

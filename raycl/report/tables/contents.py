@@ -7,6 +7,7 @@ from raycl.report.results.stored import Cell, StoredSweep
 from raycl.report.tables.accuracy import FURTHER, accuracy_table, further_table
 from raycl.report.tables.baseline import baseline_table
 from raycl.report.tables.cost import cost_table, latency_tables, with_cost
+from raycl.report.tables.optional import own_metrics_table, retention_table
 from raycl.report.tables.provenance import fingerprint_table, search_table, settings_table, with_search_note
 from raycl.report.tables.published import further_published_table, published_table
 from raycl.report.tables.scenarios import domain_tables, few_shot_tables, task_tables
@@ -14,7 +15,7 @@ from raycl.report.tables.table import Table
 
 Builder = Callable[[Sequence[Cell]], Table | list[Table] | None]
 
-MAIN = ("accuracy", "by_task", "by_domain", "by_step", "long_tail", "published")
+MAIN = ("accuracy", "by_task", "by_domain", "by_step", "long_tail", "retention", "own_metrics", "published")
 """The tables that the terminal and `table.md` show."""
 
 
@@ -37,6 +38,8 @@ def _builders(baseline: str | None, brief: bool) -> dict[str, Builder]:
         "by_task": task_tables,
         "by_domain": domain_tables,
         "by_step": few_shot_tables,
+        "retention": retention_table,
+        "own_metrics": own_metrics_table,
         "published": published_table,
         "baseline": partial(baseline_table, baseline),
         **{name: partial(further_table, name) for name in FURTHER},

@@ -167,6 +167,8 @@ def _check_paths(
         keys |= dict.fromkeys(map(Path, run.supplied.values()), "methods")
         if stream.feature_width or run.reads_images:
             keys |= dict.fromkeys([*stream.train.source.paths(), *stream.test.source.paths()], "datasets")
+        if run.reads_images:
+            keys |= {path: "retention" for each in run.retention for path in each.test.source.paths()}
     token = f".probe-{uuid.uuid4().hex}"
     if output.root.path:
         output.root.write(token, b"")

@@ -32,6 +32,7 @@ class Rail(Method, name="rail"):
         ridge: PositiveFloat | None = Field(None, description="λ. By default 0.1, and 0.001 in the dual form.")
         fusion: float = Field(0.8, ge=0, le=1, description="The regression's share of the score, beside zero-shot.")
 
+    names_with_frozen_model = True
     space = {"ridge": {"low": 1e-3, "high": 10.0, "log": True}, "fusion": {"low": 0.5, "high": 1.0}}
     templates = ("a photo of a {}.",)
     returning_classes = True

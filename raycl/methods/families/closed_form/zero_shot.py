@@ -10,6 +10,7 @@ class ZeroShot(Method, name="zero_shot"):
     template; this uses the dataset's ensemble, as the CLAP paper's row does.
     """
 
+    names_with_frozen_model = True
     returning_classes = True
     learns_online = "by_sums"
 

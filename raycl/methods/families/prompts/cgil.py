@@ -147,6 +147,7 @@ class Cgil(Method, name="cgil"):
         vae_width: PositiveInt = Field(512, description="Of their hidden layers.")
         latent_width: PositiveInt = Field(256, description="Of their codes.")
 
+    names_with_frozen_model = True
     space = {"lr": {"low": 1e-3, "high": 0.1, "log": True}}
     templates = ("a photo of a {}",)
     predicts_while_learning = False
