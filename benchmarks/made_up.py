@@ -26,7 +26,7 @@ def noise_images(folder: Path) -> str:
     random = np.random.RandomState(0)
     for part, count in (("train", IMAGE_BATCH), ("test", 1)):
         for label in range(100 if GPUS else 2):
-            (own := folder / part / f"class {label}").mkdir(parents=True)
+            (own := folder / part / f"thing {label}").mkdir(parents=True)
             for index, pixels in enumerate(random.randint(256, size=(count, 32, 32, 3), dtype=np.uint8)):
                 Image.fromarray(pixels).save(own / f"{index}.png")
     return str(folder)

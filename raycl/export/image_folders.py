@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL.Image import Image
 
-from raycl.data.classes.names import folded
+from raycl.data.classes.names import folded, without_numbering
 from raycl.data.dataset import Split, readable
 from raycl.data.files.images import SUFFIXES
 from raycl.data.formats.files import list_files
@@ -50,7 +50,7 @@ def _images_under(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
             log.warning("%s links to nothing, and is left out.", printable(path))
 
 
-def read_classes(root: Path) -> tuple[list[str], Split]:
+def read_classes(root: Path, bit_depth: int | None = None) -> tuple[list[str], Split]:
     """The names of the class folders in `root`, and their images, each of which is known to decode."""
     if not root.is_dir():
         raise InputError(f"there is no folder {root}. Give one that holds a folder of images for each new class.")
@@ -66,7 +66,7 @@ def read_classes(root: Path) -> tuple[list[str], Split]:
     listed = list_files(root, walk(root, [""], set(folders)), None, folders).train
     if empty := [name for label, name in enumerate(folders) if label not in listed.labels]:
         raise InputError(f"these folders of {root} hold no images: {some(empty)}. Add some, or remove them.")
-    return list(map(readable, folders)), listed.whole()
+    return list(map(readable, without_numbering(folders))), listed.with_bit_depth(bit_depth).whole()
 
 
 def spread_images(split: Split, count: int) -> list[Image]:

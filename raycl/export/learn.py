@@ -38,7 +38,7 @@ def learn_folder(folder: Path, images: Path, trust_code: bool = False) -> Writte
         manifest = Manifest.read(folder)
         if has_onnx := (folder / onnx_file.MODEL).exists():
             onnx_file.require_onnx()
-        names, split = _relabel(manifest, *read_classes(images))
+        names, split = _relabel(manifest, *read_classes(images, manifest.bit_depth))
         trained = open_folder(folder, choose_device(), trust_code=trust_code)
         method, old = trained.method, trained.read_exemplars()
         _check_lesson(method, names, old)

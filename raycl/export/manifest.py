@@ -38,6 +38,8 @@ class Recipe(Document):
     """The classes that each task was the first to bring."""
     templates: list[str]
     """The prompt templates for classes that the model is taught later."""
+    bit_depth: int | None = None
+    """The bits that its dataset's 16-bit images use. It reads such images at the same scale."""
 
 
 class Manifest(Recipe):

@@ -43,7 +43,8 @@ class Model:
     must say which. An image that cannot be read raises an InputError.
     """
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: Method, bit_depth: int | None = None) -> None:
+        self._bit_depth = bit_depth
         self.module = method.eval()
         """The method itself: a torch module in evaluation mode, with its `settings`, `tasks` and `backbone`."""
         with predicting(method):
@@ -91,7 +92,7 @@ class Model:
     def preprocess(self, images: Pictures, *, preprocessed: bool | None = None) -> Tensor:
         """The tower's input: a tensor on the CPU, of shape (batch, 3, height, width)."""
         backbone = self.module.backbone
-        prepared = list(prepare(images, backbone, preprocessed))
+        prepared = list(prepare(images, backbone, preprocessed, self._bit_depth))
         return torch.stack(prepared) if prepared else torch.zeros(0, 3, *backbone.image_size)
 
     def batch(self, images: Pictures, *, preprocessed: bool | None = None) -> Batch:
@@ -105,7 +106,7 @@ class Model:
 
     def _map(self, function: Callable[[Batch], Tensor], images: Pictures, preprocessed: bool | None) -> list[Tensor]:
         """The function's result for each batch. Only one batch of images is in memory at a time."""
-        prepared, results = prepare(images, self.module.backbone, preprocessed), []
+        prepared, results = prepare(images, self.module.backbone, preprocessed, self._bit_depth), []
         while part := list(islice(prepared, IMAGE_BATCH)):
             with predicting(self.module):
                 results.append(function(batch_of(self.module, torch.stack(part).float())).float().cpu())
@@ -138,7 +139,8 @@ def load(
     in batches.
     """
     options = RunOptions(backbone=backbone, per_image=per_image)
-    return Model(open_trained(str(path), choose_device(device), step, trust_code, options).method)
+    trained = open_trained(str(path), choose_device(device), step, trust_code, options)
+    return Model(trained.method, trained.recipe.bit_depth)
 
 
 def open_trained(

@@ -24,24 +24,26 @@ SLACK = 0.25
 """How far preprocessed values may lie beyond black and white, as a share of that range. Resizing overshoots."""
 
 
-def prepare(pictures: Pictures, backbone: Backbone, preprocessed: bool | None) -> Iterator[Tensor]:
+def prepare(
+    pictures: Pictures, backbone: Backbone, preprocessed: bool | None, bit_depth: int | None = None
+) -> Iterator[Tensor]:
     """Yields a (3, height, width) tensor for each image. `preprocessed` settles what an array of floats holds."""
     single = isinstance(pictures, str | bytes | np.ndarray | Tensor) or not isinstance(pictures, Iterable)
     for number, picture in enumerate([pictures] if single else cast(Iterable[Picture], pictures), 1):
         if isinstance(picture, np.ndarray | Tensor):
             yield from _from_array(picture, backbone, preprocessed)
         else:
-            yield backbone.preprocess(_open(picture, number))
+            yield backbone.preprocess(_open(picture, number, bit_depth))
 
 
-def _open(picture: object, number: int) -> Image.Image:
+def _open(picture: object, number: int, bit_depth: int | None) -> Image.Image:
     try:
         if isinstance(picture, Image.Image):
-            return to_rgb(upright(picture))
+            return to_rgb(upright(picture), bit_depth)
         if isinstance(picture, bytes):
-            return decode(BytesIO(picture))
+            return decode(BytesIO(picture), bit_depth)
         if isinstance(picture, str | PathLike):
-            return decode(expanded(picture))
+            return decode(expanded(picture), bit_depth)
     except OSError as error:
         name = printable(picture) if isinstance(picture, str | PathLike) else f"image {number}"
         raise InputError(f"{name} cannot be read ({error.strerror or error}). Give an image file.") from None

@@ -72,6 +72,7 @@ def test_numbered_classes_take_the_names_of_their_folders_or_of_classes_txt(pets
     [
         ("all images/lost.png,cat", "lost.png (missing)"),
         ("all images/test000_0.png,", "14 (all images/test000_0.png,)"),
+        ("all images/test000_0.png,#REF!", "not one image with one label"),
         ("all images/test000_0.png,N/A", "not one image with one label"),
         ("all images/test000_0.png,cat,dog", "not one image with one label"),
         ('all images/test000_0.png,"cat\nall images/test000_1.png,cat', "not one image with one label"),

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file
 
 from raycl.errors import InputError
@@ -91,6 +92,7 @@ def replay_loss(head, reservoir, batch):
 """
 METHOD = '''
 import torch
+from PIL import Image
 from raycl import Method
 from raycl.blocks.reservoir import Reservoir
 
@@ -124,3 +126,18 @@ def test_a_plugin_of_two_files_takes_its_reservoir_with_its_logits_along(awkward
     assert (model / "code/dark/replay.py").read_text() == REPLAY
     assert raycl("learn", model, lesson(run, tmp_path / "images", slice(4, 6)), "--trust-code").exit_code == 0
     assert_state_is(model, run)
+
+
+def test_a_model_reads_and_learns_images_at_its_datasets_bit_depth(tmp_path):
+    random = np.random.RandomState(0)
+    for place in ("train/ant", "train/bee", "test/ant", "test/bee", "lesson/03.cat", "lesson/04.dog"):
+        (folder := tmp_path / "data" / place).mkdir(parents=True)
+        grey = random.randint(256, size=(8, 8))
+        Image.fromarray((grey / 255 * 1023).round().astype(np.uint16)).save(file := folder / "0.png")
+    dataset = {"name": "deep", "root": str(tmp_path / "data"), "tasks": 1, "bit_depth": 10}
+    finish(run := run_of(tmp_path, "ncm", dataset=dataset))
+    export(run, tmp_path / "model")
+    assert raycl("learn", tmp_path / "model", tmp_path / "data/lesson").exit_code == 0
+    model = load(tmp_path / "model")
+    assert torch.equal(model.preprocess(file), model.preprocess(grey.astype(np.uint8)))
+    assert model.predict(file)[0].label == "dog"

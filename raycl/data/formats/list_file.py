@@ -24,7 +24,7 @@ IDS = ("id", "image_id", "image_name")
 LABELS = ("label", "class", "class_name", "category", "target", "class_id", "labels")
 ANNOTATIONS = "val_annotations.txt"
 """Tiny-ImageNet's list of a flat folder, with a box after each label."""
-NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null")
+NO_VALUE = ("", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#ref!", "#value!", "#name?", "#num!")
 
 _SUFFIX = f"(?:{'|'.join(map(re.escape, SUFFIXES))})"
 _MENTION = re.compile(rf"(?i){_SUFFIX}\b")
