@@ -36,15 +36,17 @@ class Limited(Exception):
 def learns_every_task(candidate: Candidate) -> None:
     if candidate.run.method.learn is Method.learn and not candidate.run.stage:
         raise Inapplicable("It defines no `learn`.")
+    learned = []
     for index, new in enumerate(candidate.run.inputs.stream.tasks):
         learner = candidate.restored(index)
         examples = learner.train.of_classes(new)
-        after = learner.logits(examples)
+        learned.append((examples, after := learner.logits(examples)))
         among_new, chance = _accuracy(after[:, new.start :], examples.labels - new.start), 100 / len(new)
         if among_new < chance + 5:
             raise Broken(f"Task {index + 1}'s own examples score {among_new:.0f}% among its classes, like chance.")
-        if not index or not learner.method.predicts_while_learning:
-            continue
+    if not candidate.run.method.predicts_while_learning:
+        return
+    for index, (examples, after) in enumerate(learned[1:], 1):
         if not _is_better(after, _before_learning(candidate, index, examples), examples.labels):
             raise Broken(f"`learn` does not improve the predictions for task {index + 1}'s own examples.")
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 
 from raycl.backbone.weights import fetch
 from raycl.errors import InputError, StorageError, located
+from raycl.methods.loading.importing import visible_to_pdb
 from raycl.plan.experiments import Experiment
 from raycl.plan.plan import Plan, check_validation
 from raycl.report.write import write_report
@@ -65,7 +66,7 @@ def run_here(
             _fetch_backbones(plan, observer)
             demand = local.demand_here(schedule, observer.note)
             schedule.add_encoding(on_gpu=demand.gpus > 0)
-            with _running(recorder, observer):
+            with _running(recorder, observer), visible_to_pdb(plan.experiments[0].plugins):
                 local.run_all(Coordinator(schedule, observer, recorder), demand, debugger)
         return _conclude(schedule, recorder, observer)
 

@@ -1,13 +1,11 @@
 """The contract suite on CUDA, in each precision."""
 
-from contextlib import suppress
-
 import pytest
 import torch
 
 from raycl.contract.candidate import Bench, Candidate
-from raycl.contract.checks import CHECKS, Inapplicable
-from tests.methods.contract import CASES
+from raycl.contract.checks import CHECKS
+from tests.methods.contract import CASES, hold_to
 
 
 @pytest.fixture(scope="module", params=["fp32", "bf16", "fp16"])
@@ -22,8 +20,7 @@ def candidate(request, bench):
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
 def test_the_contract(candidate, check):
-    with suppress(Inapplicable):
-        check(candidate)
+    hold_to(check, candidate)
 
 
 def test_features_are_near_a_cpus(bench, backbone):

@@ -1,15 +1,13 @@
 """Every built-in method under the checks of `raycl test-method`, and what is asked of built-in methods besides."""
 
-from contextlib import suppress
-
 import pytest
 
 from raycl.contract.candidate import Bench, Candidate
-from raycl.contract.checks import CHECKS, Inapplicable
+from raycl.contract.checks import CHECKS
 from raycl.methods.loading.registry import built_in_methods
-from tests.methods.contract import CASES
+from tests.methods.contract import CASES, SKIPS, hold_to
 
-MAY_FORGET = {"finetune", "attriclip", "lwf", "ewc"}
+MAY_FORGET = SKIPS["remembers_the_first_task"]["may_skip"]
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +22,7 @@ def candidate(request, bench):
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
 def test_the_contract(candidate, check):
-    with suppress(Inapplicable):
-        check(candidate)
+    hold_to(check, candidate)
 
 
 def test_beats_zero_shot_and_only_the_named_methods_forget(candidate, bench):

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from raycl.learning.task import Task
 from raycl.methods.families.heads import pr_clip
-from tests.support import finish, fresh, learn_next, plan_of, restored, run_of, state_of
+from tests.support import finish, fresh, learn_next, restored, run_of, state_of
 
 QUICK = {"epochs": 1, "lr": 0.01}
 
@@ -72,9 +72,3 @@ def test_pr_clip_starts_as_torch_does_and_descends_on_a_cosine_from_its_first_ta
         gradients = torch.autograd.grad(F.cross_entropy(logits, task.train.labels), (weight, bias))
         weight, bias = (old - rate * (own + 0.01 * old) for old, own in zip((weight, bias), gradients, strict=True))
     torch.testing.assert_close(list(method.adapter.parameters()), [weight, bias])
-
-
-def test_pr_clip_warns_of_a_rate_that_suits_adam_under_sgd(tmp_path):
-    entry = {"name": "pr_clip", "grid": {"optimizer": ["sgd", "adam"], "lr": [1e-3, 0.1]}}
-    plan = plan_of(tmp_path, methods=[entry])
-    assert [bool(plan.cautions.get(each)) for each in plan.experiments] == [True, False, False, False]

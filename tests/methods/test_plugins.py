@@ -14,6 +14,7 @@ from raycl.contract.toys import TINY
 from raycl.errors import InputError
 from raycl.methods import base
 from raycl.methods.loading import registry
+from raycl.methods.loading.importing import visible_to_pdb
 from raycl.methods.loading.plugins import Plugin
 from raycl.methods.loading.registry import built_in_methods, find_method, load_plugins
 from raycl.store.keys import key_of
@@ -145,9 +146,18 @@ def test_raising_the_version_of_an_ancestor_or_an_inner_method_renews_the_key(tm
     assert not set(keys()) & set(before)
 
 
-def test_tracebacks_and_pdb_know_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    method = find_method("mine", load_plugins([file := write(tmp_path / "mine.py", "1 / 0 or breakpoint()")]))
+def test_two_plugins_each_get_their_own_helper_of_one_name(tmp_path):
+    late = "0\n\n    @staticmethod\n    def late():\n        import utils\n        return utils.VALUE"
+    files = [write(tmp_path / name / f"{name}.py", late, name=name) for name in ("first", "second")]
+    for value, file in enumerate(files):
+        file.with_name("utils.py").write_text(f"VALUE = {value}")
+    plugins = load_plugins(files)
+    assert [method.late() for method in [find_method(name, plugins) for name in ("first", "second")]] == [0, 1]
+
+
+def test_tracebacks_and_pdb_know_the_file(tmp_path):
+    plugins, path = load_plugins([file := write(tmp_path / "mine.py", "1 / 0 or breakpoint()")]), list(sys.path)
+    method = find_method("mine", plugins)
     with pytest.raises(ZeroDivisionError) as raised:
         method.value()
     frame = traceback.extract_tb(raised.tb)[-1]
@@ -155,7 +165,9 @@ def test_tracebacks_and_pdb_know_the_file(tmp_path, monkeypatch):
     debugger = pdb.Pdb(
         stdin=StringIO("b mine.py:10\nc\nq\n"), stdout=(shown := StringIO()), nosigint=True, readrc=False
     )
-    debugger.runcall(lambda: method.value())
+    with visible_to_pdb(plugins):
+        debugger.runcall(lambda: method.value())
+    assert sys.path == path
     debugger.clear_all_breaks()
     assert f"> {file}(10)value()" in shown.getvalue()
 

@@ -11,7 +11,7 @@ from raycl.backbone.demo import demo_folder
 from raycl.contract.toys import TINY
 from raycl.errors import InputError
 from raycl.run.loop import execute
-from tests.support import CPU, finish, restored, run_of, state_of
+from tests.support import CPU, finish, raycl, restored, run_of, state_of
 
 PLUGIN = """
 import copy
@@ -131,3 +131,13 @@ def test_an_interrupted_run_ends_like_an_undisturbed_one(afterwards, tmp_path):
 def test_a_teacher_is_not_counted_among_the_parameters(tmp_path):
     last = finish(mine(tmp_path, "self.old = copy.deepcopy(self.head)"))[-1]
     assert (last.metrics["added_parameters"], last.notes) == (4 * (64 + 1), [])
+
+
+def test_a_run_with_a_teacher_is_exported_and_one_with_other_state_is_refused(tmp_path):
+    def export(name, afterwards):
+        finish(run := mine(tmp_path / name, afterwards))
+        return raycl("export", run.output.run(run.key).folder, tmp_path / name / "model", "--trust-code")
+
+    assert export("teacher", "self.old = copy.deepcopy(self.head)").exit_code == 0
+    refused = export("counter", "self.seen += 1")
+    assert (refused.exit_code, "changes self.seen" in refused.output) == (2, True)

@@ -9,7 +9,8 @@ import importlib
 import linecache
 import sys
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
@@ -47,14 +48,14 @@ class Package(Loader):
         self.libraries: dict[str, str] = {}
         self._modules: dict[str, ModuleType] = {}
         path = Path(plugin.path or plugin.layout()[0])
-        self._root = path if plugin.folder else path.parent
+        self.root = path if plugin.folder else path.parent
         self._files = {plugin.name: (path / "__init__.py" if plugin.folder else path, plugin.source)}
         for relative, source in plugin.modules.items():
             parts = [part for part in PurePosixPath(relative).with_suffix("").parts if part != "__init__"]
             for depth in range(1, len(parts)):  # a folder needs no __init__.py
-                parent = self._root.joinpath(*parts[:depth], "__init__.py")
+                parent = self.root.joinpath(*parts[:depth], "__init__.py")
                 self._files.setdefault(".".join([plugin.name, *parts[:depth]]), (parent, ""))
-            self._files[".".join([plugin.name, *parts])] = (self._root / relative, source)
+            self._files[".".join([plugin.name, *parts])] = (self.root / relative, source)
         tops = {name.split(".")[1] for name in self._files if name != plugin.name}
         aliases = {plugin.stem: plugin.name} if plugin.modules else {}
         aliases |= {top: f"{plugin.name}.{top}" for top in tops}
@@ -79,8 +80,6 @@ class Package(Loader):
         plugin = self.plugin
         _forget_edited_libraries(self.library_files())
         self.activate()
-        if sys.gettrace() or any("breakpoint()" in source or "set_trace()" in source for source in plugin.sources):
-            sys.path.append(str(self._root))  # where pdb looks for the file of `break mine.py:40`
         try:
             with clean_torch():
                 for name, (_, source) in self._files.items():
@@ -148,6 +147,10 @@ class Package(Loader):
         exec(compile(source, str(file), "exec"), vars(module))
 
     def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        """The import statement of the plugin's files, which finds its helpers inside its package.
+
+        `sys.modules` has one entry for a name, so two plugins that each have a `utils.py` could not use it.
+        """
         top = name.partition(".")[0]
         if level or top not in self._aliases:
             return builtins.__import__(name, globals, locals, fromlist, level)
@@ -195,6 +198,17 @@ def install(plugins: Sequence[Plugin]) -> list[Package]:
         package.activate()
         packages.append(package)
     return packages
+
+
+@contextmanager
+def visible_to_pdb(plugins: Sequence[Plugin]) -> Iterator[None]:
+    """Put the plugins' folders last on `sys.path`, which is where pdb looks for the file of `break mine.py:40`."""
+    folders = sorted({str(package.root) for package in install(plugins)} - set(sys.path))
+    sys.path += folders
+    try:
+        yield
+    finally:
+        sys.path[:] = [folder for folder in sys.path if folder not in folders]
 
 
 def has_run(plugin: Plugin) -> bool:

@@ -24,7 +24,7 @@ class Classic(WholeTower):
 
     @classmethod
     def cautions(cls, settings: ClassicSettings, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
-        variant = [f"With head_only, {cls.name} is a linear probe and not the published method. Label its row so."]
+        variant = [f"With head_only, {cls.name} is a linear probe and not the published method."]
         return super().cautions(settings, task_sizes, task_examples) + variant * settings.head_only
 
     def setup(self) -> None:

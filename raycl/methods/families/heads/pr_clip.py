@@ -13,7 +13,6 @@ from raycl import ClassText, Needs, Predictor, ReplayMethod, ReplaySettings, Tas
 from raycl.blocks import by_epoch
 
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
-HIGHEST_ADAM_RATE = 0.01
 
 
 def retain(previous: Tensor, trained: Tensor, share: float) -> Tensor:
@@ -50,16 +49,6 @@ class PrClip(ReplayMethod, name="pr_clip"):
     @classmethod
     def needs(cls, settings: Settings) -> Needs:
         return Needs(text=True)
-
-    @classmethod
-    def cautions(cls, settings: Settings, task_sizes: Sequence[int], task_examples: Sequence[int]) -> list[str]:
-        cautions = super().cautions(settings, task_sizes, task_examples)
-        if settings.optimizer == "sgd" and settings.lr <= HIGHEST_ADAM_RATE:
-            cautions.append(
-                f"{cls.name} trains a random layer with SGD, for which an lr of {settings.lr:g} is low. If that rate "
-                "was chosen for Adam, add `optimizer: adam`."
-            )
-        return cautions
 
     def setup(self) -> None:
         self.adapter = nn.Linear(self.backbone.width, self.backbone.width)

@@ -60,6 +60,7 @@ class Rapf(Method, name="rapf"):
         "fusion": {"low": 0.3, "high": 0.9},
     }
     templates = ("a good photo of a {}.",)
+    epochs_for_one_batch = 120
     why_not = {"returning_classes": "It sets new classes against old ones, and a returning class is both."}
 
     settings: Settings
