@@ -4,6 +4,7 @@
 #   python -m raycl.sweep sweeps/streams/blurry.yaml
 #
 # The last three rows run the image tower, and need a GPU. Published figures are of an ImageNet ViT, so none is quoted.
+# Rates are searched on validation data, because the defaults were set for many epochs.
 name: streams_blurry
 backbone: {model: ViT-B-16-quickgelu, pretrained: openai}
 datasets:
@@ -13,13 +14,18 @@ methods:
   - ncm
   - lda
   - rda
-  - {name: er, label: er (head), params: {head_only: true, augment: flip}}
-  - {name: er_ace, label: er_ace (head), params: {head_only: true, augment: flip}}
-  - {name: derpp, label: derpp (head), params: {head_only: true, augment: flip}}
-  - l2p
-  - dualprompt
-  - coda_prompt
+  - &head
+    name: er
+    label: er (head)
+    params: {head_only: true, augment: flip}
+    search: {head_lr: {low: 1e-3, high: 1.0, log: true}}
+  - {<<: *head, name: er_ace, label: er_ace (head)}
+  - {<<: *head, name: derpp, label: derpp (head)}
+  - {name: l2p, search: {lr: {low: 1e-4, high: 3e-2, log: true}}}
+  - {name: dualprompt, search: {lr: {low: 1e-4, high: 3e-2, log: true}}}
+  - {name: coda_prompt, search: {lr: {low: 1e-4, high: 3e-2, log: true}}}
 seeds: [0, 1, 2, 3, 4]
+search: {trials: 6}
 checkpoints: last
 report:
   title: Si-Blurry on CIFAR-100

@@ -1,6 +1,7 @@
 """The tables of figures: accuracy, transfer, forgetting, calibration and novel data."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from raycl.report.results import measures
 from raycl.report.results.measures import Measure
@@ -92,7 +93,12 @@ def further_table(name: str, cells: Sequence[Cell]) -> Table | None:
 
 
 def _orders(cell: Cell) -> int:
-    return len({tuple(run.description.classes) for run in cell.runs if run.description})
+    """How many class orders the seeds have. An online stream's seed also shuffles each task, which does not count."""
+    orders = set()
+    for description in filter(None, (run.description for run in cell.runs)):
+        names = iter(description.classes)
+        orders.add(tuple(frozenset(islice(names, size)) for size in description.task_sizes))
+    return len(orders)
 
 
 def _exemplars(cells: list[Cell]) -> Entry:
