@@ -5,12 +5,11 @@ Plan -> Schedule -> Job -> executor (local, on_ray) -> Coordinator.finish -> ret
 """
 
 import itertools
-import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from raycl.backbone.weights import fetch
-from raycl.errors import InputError, StorageError, located
+from raycl.errors import StorageError, located
 from raycl.methods.loading.importing import visible_to_pdb
 from raycl.plan.experiments import Experiment
 from raycl.plan.plan import Plan, check_validation
@@ -74,14 +73,7 @@ def run_here(
 @contextmanager
 def _holding_output(plan: Plan) -> Iterator[None]:
     """Check that the output can be written, and keep `raycl clean` away from this sweep's runs."""
-    root, probe = plan.output.root, f".probe-{uuid.uuid4().hex}"
-    try:
-        root.write(probe, b"")
-        root.delete(probe)
-    except StorageError as error:
-        raise InputError(
-            f"{root} cannot be written: {error.cause}. Check the address and your access.", "output"
-        ) from None
+    plan.output.require_writable()
     runs = [each.run(each.defaults, seed, "test") for each in plan.experiments for seed in plan.file.seeds]
     runs += [source.trial(source.defaults) for source in set(plan.tuned_on.values())]
     note_places(plan.output, plan.file.name, runs)
