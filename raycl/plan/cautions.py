@@ -33,6 +33,11 @@ def _examine(experiment: Experiment) -> list[str]:
     method, settings = experiment.variant.method, experiment.settings(experiment.defaults)
     inputs, dataset = experiment.inputs(experiment.file.seeds[0]), experiment.column.label
     cautions: list[str] = []
+    if (online := inputs.stream.online) and len(inputs.stream.train) <= online.test_every:
+        cautions.append(
+            f"{dataset} has {len(inputs.stream.train):,} training images, so a test every {online.test_every:,} never "
+            "falls due, and there is no AUC. Lower online.test_every."
+        )
     for kind, values in filter(None, [(method, settings), method.first_stage(settings)]):
         if kind.loss_within_task:
             _refuse_lone_classes(kind, inputs.stream, experiment)

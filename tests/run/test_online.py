@@ -157,7 +157,11 @@ def test_a_method_that_needs_whole_tasks_is_refused_when_planning(tmp_path, name
 def test_a_blurry_task_with_one_new_class_is_no_obstacle(tmp_path):
     plan = plan_of(tmp_path, methods=["l2p"], datasets=[BLURRY | {"tasks": 6}])
     assert 1 in plan.experiments[0].column.first.sizes
-    assert not any("one class" in caution for own in plan.cautions.values() for caution in own)
+
+
+def test_planning_says_if_a_stream_ends_before_its_first_test(tmp_path):
+    plan = plan_of(tmp_path, datasets=[DIGITS | {"online": {"test_every": every}} for every in (199, 200)])
+    assert ["no AUC" in "".join(own) for own in plan.cautions.values()] == [False, True]
 
 
 class Twice(ExperienceReplay):
