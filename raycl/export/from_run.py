@@ -83,8 +83,8 @@ def open_run(run: RunFolder, device: torch.device, step: int | None, trust_code:
     datasets, planned = _datasets(run, description, options.data), len(description.task_sizes)
     dataset = datasets[0]
     concepts = map(ClassText, description.classes, map(tuple, description.prompts))
-    bit_depth, *other_depths = {part.bit_depth for part in dataset.each_part() if part.bit_depth} or {dataset.bit_depth}
-    if other_depths:
+    depths = {part.bit_depth for part in dataset.each_part() or [dataset] if part.bit_depth}
+    if len(depths) > 1:
         raise InputError(f"the parts of {dataset.name} differ in `bit_depth`, so a model could not scale a new image.")
     recipe = Recipe(
         run=key_of(description.spec),
@@ -101,7 +101,7 @@ def open_run(run: RunFolder, device: torch.device, step: int | None, trust_code:
         precision=spec.precision,
         tasks=[[next(concepts) for _ in range(size)] for size in description.task_sizes[: stored.step]],
         templates=list(dataset.templates or kind.templates or templates_of(dataset)),
-        bit_depth=bit_depth,
+        bit_depth=min(depths, default=None),
     )
     backbone = load_backbone(_weights(run, weights, options.backbone), device, spec.precision)
     method, recipe = restore_checked(kind, plugins, recipe, backbone, state)
