@@ -13,7 +13,7 @@ from raycl.methods.loading.live import live_code
 from raycl.methods.loading.plugins import Plugin
 from raycl.methods.loading.registry import find_method, imported_methods
 from raycl.methods.loading.sources import read_source
-from raycl.methods.loading.versions import inner_versions, source_key
+from raycl.methods.loading.versions import inner_versions, predicts_as_stored, source_key
 from raycl.store.folder import Folder
 
 FOLDER = "code"
@@ -52,12 +52,9 @@ def code_fields(kind: type[Method], plugins: Sequence[Plugin], recipe: Recipe) -
 
 
 def has_changed(kind: type[Method], plugins: Sequence[Plugin], recipe: Recipe) -> bool:
-    """Whether the method's code differs from the code that stored its state, as far as `recipe` recorded that."""
-    return (
-        kind.version != recipe.version
-        or inner_versions(kind, kind.Settings.parse(recipe.settings)) != (recipe.inner or {})
-        or recipe.source not in (None, source_key(kind, plugins))
-    )
+    """Whether the method may predict otherwise than the code that stored its state, as far as `recipe` tells."""
+    same_versions = predicts_as_stored(kind, kind.Settings.parse(recipe.settings), recipe.version, recipe.inner or {})
+    return not same_versions or recipe.source not in (None, source_key(kind, plugins))
 
 
 def require_same_source(kind: type[Method], plugins: Sequence[Plugin], recipe: Recipe) -> None:

@@ -60,6 +60,7 @@ def write_onnx(trained: Trained, folder: Path) -> OnnxCheck:
 
     method = _on_cpu_in_fp32(trained)
     settings = _preprocessing(method.backbone) | {
+        "bit_depth": trained.recipe.bit_depth or 16,
         "classes": [concept.name for concept in method.concepts],
         "task_sizes": list(map(len, method.tasks)),
     }

@@ -40,7 +40,7 @@ def preprocess(image: str | Path | Image.Image, settings: dict[str, Any]) -> np.
     if not isinstance(image, Image.Image):
         with Image.open(image) as opened:
             return preprocess(opened, settings)
-    image = upright_rgb(image)
+    image = upright_rgb(image, settings["bit_depth"])
     if isinstance(resize := settings["resize"], int):  # the short side, with the proportions kept
         width, height = (int(resize * side / min(image.size)) for side in image.size)
     else:
@@ -53,11 +53,12 @@ def preprocess(image: str | Path | Image.Image, settings: dict[str, Any]) -> np.
     return ((pixels - mean) / std).transpose(2, 0, 1)
 
 
-def upright_rgb(image: Image.Image) -> Image.Image:
+def upright_rgb(image: Image.Image, bit_depth: int) -> Image.Image:
     """Apply the EXIF orientation, bring 16-bit grey to 8 bits, and lay transparency over white."""
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
-        return image.convert("I").point(lambda value: value / 257 + 0.5).convert("RGB")
+        step = (2**bit_depth - 1) / 255
+        return image.convert("I").point(lambda value: value / step + 0.5).convert("RGB")
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

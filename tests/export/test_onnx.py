@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from raycl import load
+from raycl.data.files.images import to_rgb
 from raycl.export.standalone import Classifier, preprocess
 from tests.export.support import export, folder_of, images_of, lesson, plugin_run, refused
 from tests.methods.contract import CASES
@@ -44,7 +45,9 @@ def test_the_graph_gives_its_runs_accuracy(case, store, awkward_digits, tmp_path
 
 
 def test_after_a_lesson_the_script_beside_the_graph_gives_the_runs_accuracy(store, awkward_digits, tmp_path):
-    steps = finish(run := run_of(store, "lda", dataset=awkward_digits | {"order": "unshuffled"}))
+    steps = finish(
+        run := run_of(store, "layup", CASES[FIRST_CASES["layup"]][1], awkward_digits | {"order": "unshuffled"})
+    )
     export(run, model := tmp_path / "model", "--onnx", "--step", 2)
     assert raycl("learn", model, lesson(run, tmp_path / "images")).exit_code == 0
     files = images_of(run, "test")
@@ -61,6 +64,9 @@ def test_after_a_lesson_the_script_beside_the_graph_gives_the_runs_accuracy(stor
     for shape in [(31, 20, 3), (20, 45, 4), (9, 50), (64, 64, 3)]:
         image = Image.fromarray(generator.integers(0, 256, shape, dtype=np.uint8))
         np.testing.assert_allclose(preprocess(image, settings), loaded.preprocess(image)[0], atol=1e-5)
+    deep = Image.fromarray(generator.integers(0, 2**12, (20, 20), dtype=np.uint16))
+    expected = loaded.preprocess(to_rgb(deep, bit_depth=12))[0]
+    np.testing.assert_allclose(preprocess(deep, settings | {"bit_depth": 12}), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

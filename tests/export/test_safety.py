@@ -13,7 +13,9 @@ from safetensors.torch import load_file
 from raycl import InputError, load
 from raycl.backbone.demo import demo_folder
 from raycl.export import writing
+from raycl.export.manifest import Manifest
 from raycl.methods.families.closed_form.ncm import NearestClassMean
+from raycl.methods.families.heads.pr_clip import PrClip
 from raycl.methods.loading import importing
 from tests.export.support import accuracy, contents, export, folder_of, images_of, lesson, plugin_run, refused
 from tests.support import finish, raycl, run_of, write_sweep
@@ -58,6 +60,17 @@ def test_under_a_new_version_a_model_loads_only_if_it_predicts_the_same(run, tmp
         assert "has changed since" in refused("export", folder_of(run), tmp_path / "other")
         with mock.patch.object(NearestClassMean, "predictor", lambda self: lambda batch: -predictor(self)(batch)):
             assert "has changed since" in refused("predict", model, files[0])
+
+
+def test_a_released_model_loads_after_a_version_that_changed_only_learning(store, awkward_digits, tmp_path):
+    finish(run := run_of(store, "pr_clip", REPLAY, awkward_digits))
+    export(run, tmp_path)
+    files = images_of(run, "test")[::20]
+    expected, as_released = load(tmp_path).logits(files), {"version": 2, "inner": None, "reference_logits": None}
+    Manifest.read(tmp_path).model_copy(update=as_released).write(tmp_path)
+    assert torch.equal(load(tmp_path).logits(files), expected)
+    with mock.patch.object(PrClip, "version", PrClip.version + 1):
+        assert "has changed since" in refused("predict", tmp_path, files[0])
 
 
 def test_a_run_with_state_outside_its_checkpoints_is_refused(tmp_path, awkward_digits):

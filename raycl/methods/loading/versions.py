@@ -1,6 +1,6 @@
 """What identifies a method's code in the keys of its runs, beside its name and version."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from raycl.errors import InputError, some
@@ -14,6 +14,13 @@ from raycl.store.keys import key_of
 
 UNWRITTEN = {"ClapFamily": 2, "Mop": 2, "TsaMop": 2}
 """The versions that keys leave out, where that is not 1. They are those of raycl 0.1, whose keys had no others."""
+
+LEARNING_ONLY = {
+    **dict.fromkeys(("CodaPrompt", "ConceptBottleneck", "Ease", "Engine", "InfLoRA", "Proof", "Slca", "Tsa"), (2,)),
+    **dict.fromkeys(("Mop", "TsaMop"), (3,)),
+    "PrClip": (2, 3),
+}
+"""For a built-in class, the versions that changed only how it learns. A state from before one predicts as it did."""
 
 
 def source_key(method: type[Method], plugins: Sequence[Plugin]) -> str | None:
@@ -53,9 +60,24 @@ def _is_live(method: type[Method], plugins: Sequence[Plugin]) -> bool:
 
 def inner_versions(method: type[Method], settings: Any) -> dict[str, int]:
     """The versions that `method.version` hides: those of its ancestors, and of the methods that it builds."""
-    parts = [kind for inner in method.inner_methods(settings) for kind in _declaring_a_version(inner)]
-    hidden = _declaring_a_version(method)[1:] + parts
+    hidden = _hidden(method, settings)
     return {kind.__name__: kind.version for kind in hidden if kind.version != UNWRITTEN.get(kind.__name__, 1)}
+
+
+def predicts_as_stored(method: type[Method], settings: Any, version: int, inner: Mapping[str, int]) -> bool:
+    """Whether no version has been raised since `version` and `inner` were stored, unless for a change to learning."""
+
+    def is_alike(kind: type[Method], stored: int) -> bool:
+        harmless = LEARNING_ONLY.get(kind.__name__, ()) if is_built_in(kind) else ()
+        return stored <= kind.version and all(later in harmless for later in range(stored + 1, kind.version + 1))
+
+    hidden = {kind: inner.get(kind.__name__, UNWRITTEN.get(kind.__name__, 1)) for kind in _hidden(method, settings)}
+    return is_alike(_declaring_a_version(method)[0], version) and all(map(is_alike, hidden, hidden.values()))
+
+
+def _hidden(method: type[Method], settings: Any) -> list[type[Method]]:
+    parts = [kind for inner in method.inner_methods(settings) for kind in _declaring_a_version(inner)]
+    return _declaring_a_version(method)[1:] + parts
 
 
 def _declaring_a_version(method: type[Method]) -> list[type[Method]]:
