@@ -51,6 +51,12 @@ def test_class_orders_get_their_mean(swept):
     assert (mean.to_dict(), deviation.to_dict()) == (pytest.approx(dict(avg.mean())), pytest.approx(dict(avg.std())))
 
 
+def test_orders_that_choose_other_classes_get_no_mean(tmp_path, monkeypatch):
+    monkeypatch.setattr("raycl.report.write.list_plots", lambda results: [])
+    assert raycl("run", write_sweep(tmp_path, datasets=[DIGITS | {"order_seed": [1, 2], "classes": 6}])).exit_code == 0
+    assert "orders" not in (tmp_path / "out/test/tables/accuracy.md").read_text()
+
+
 def test_a_report_shows_rows_under_other_labels(swept, tmp_path):
     assert raycl("report", swept, "--label", "LDA=Ours (λ=0.01)", "--baseline", "lda", "--to", tmp_path).exit_code == 0
     assert set(pd.read_csv(tmp_path / "summary.csv").label) == {"zero_shot", "ncm", "Ours (λ=0.01)"}

@@ -19,7 +19,9 @@ def add_order_means(grid: Grid) -> list[str]:
     def all_but_order(cell: Cell) -> tuple[object, ...]:
         return cell.row.dataset_entry, cell.row.tasks, json.dumps(_other_keys(cell), sort_keys=True)
 
-    ordered = grouped([cell for cell in grid.cells if KEY in cell.row.dataset_grid], all_but_order).values()
+    # With `classes: N` the order also chooses the classes, so those columns differ in more than their order.
+    reordered = [cell for cell in grid.cells if KEY in cell.row.dataset_grid and "classes" not in cell.row.limits]
+    ordered = grouped(reordered, all_but_order).values()
     sets = [cells for cells in ordered if len(distinct(cell.column for cell in cells)) > 1]
     for cells in sets:
         first, orders = cells[0], len(distinct(cell.column for cell in cells))
