@@ -141,7 +141,7 @@ def test_attriclip_has_the_papers_loss_and_encodes_equal_selections_once(deep):
     push = torch.stack([F.cosine_similarity(one, other, dim=0).abs() for one, other in combinations(alone, 2)]).mean()
 
     with mock.patch.object(deep.model.transformer, "forward", wraps=deep.model.transformer.forward) as tower:
-        loss = sum(method.loss(batch, among=range(7, 10)).values())
+        loss = sum(method.loss(batch, among=range(7, 9)).values())
     assert_same_with_gradients(loss, torch.stack(losses).mean() + 0.3 * push, method.parameters())
     assert 1 < len(selections) < len(batch)
     # Both names, each with a stop and an end token, follow one copy of a selection.
