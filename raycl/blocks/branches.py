@@ -9,7 +9,7 @@ from raycl.learning.examples import Batch
 
 
 class Branches(nn.ModuleList):
-    """Its members have `edits()`, like `Branch` and `LoRA`."""
+    """Alternative edits of the image tower, as a rule one a task. Each has `edits()`, like `Branch` and `LoRA`."""
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()

@@ -21,7 +21,7 @@ class TaskGaussians(nn.Module):
     factor_KRD: Tensor
     """factorᵀ·factor is the sample covariance. It exists even where that is singular, unlike Cholesky's."""
     label_K: Tensor | None
-    """None if the classes are the next K that no earlier task had."""
+    """The classes' labels. None if they are the next K that no earlier task had."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ def _sample(mean_KD: Tensor, factor_KRD: Tensor, count: int, generator: torch.Ge
 
 
 class ClassGaussians(nn.Module):
-    """Kept task by task, so that a checkpoint stores only the new task's. C: seen classes.
+    """A Gaussian for each class, kept task by task so that a checkpoint stores only the new ones. C: seen classes.
 
     A class that several tasks brought is the equal mixture of its Gaussians in them.
     """
@@ -74,7 +74,9 @@ class ClassGaussians(nn.Module):
     def mean_CD(self) -> Tensor:
         means = torch.cat([task.mean_KD for task in self._tasks])
         components = self._components()
-        return means if len(components) == len(means) else torch.stack([means[own].mean(0) for own in components])
+        return (
+            means if len(components) == len(means) else torch.stack([means[members].mean(0) for members in components])
+        )
 
     def sample(self, per_class: int, generator: torch.Generator, shift_CD: Tensor | None = None) -> Examples:
         """`per_class` pseudo-features of every class, around its mean plus `shift_CD`."""
@@ -82,8 +84,12 @@ class ClassGaussians(nn.Module):
         count = math.ceil(per_class / min(map(len, components)))
         draws_CND = torch.cat([task.sample(count, generator) for task in self._tasks])
         if len(draws_CND) > len(components):
-            orders = (torch.tensor(own)[torch.randperm(len(own), generator=generator)] for own in components)
-            draws_CND = torch.stack([draws_CND[own].transpose(0, 1).flatten(0, 1)[:per_class] for own in orders])
+            orders = (
+                torch.tensor(members)[torch.randperm(len(members), generator=generator)] for members in components
+            )
+            draws_CND = torch.stack(
+                [draws_CND[members].transpose(0, 1).flatten(0, 1)[:per_class] for members in orders]
+            )
         if shift_CD is not None:
             draws_CND += shift_CD[:, None]
         return Examples.from_features(

@@ -107,7 +107,7 @@ def _choose(
     examples: Examples, labels: Sequence[int], values: Tensor, select: Callable[[Tensor, int], Tensor], quota: int
 ) -> list[Tensor]:
     masks = (examples.labels == label for label in labels)
-    return [examples.rows[own][select(values[own], quota)] for own in masks]
+    return [examples.rows[mask][select(values[mask], quota)] for mask in masks]
 
 
 def _interleave(old: Tensor, visits: int, new: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ class Reservoir(KeptExamples):
         super().__init__(total, per_class)
         self.register_buffer("offered", torch.tensor(0))
         self.extras = nn.Module()
-        """Its buffers have an entry for each of `rows`."""
+        """The tensors kept with the examples, as buffers with an entry for each of `rows`."""
 
     def offer(self, batch: Batch, **extras: Tensor) -> None:
         """After this update, each of the batch's examples may be kept, with its row of each of `extras`.
@@ -74,9 +74,9 @@ class Reservoir(KeptExamples):
             if slot < room:
                 chosen[slot], size = position, max(size, slot + 1)
         self.offered = self.offered + len(rows_B)
-        slots, positions = (torch.tensor(list(own), dtype=torch.long) for own in (chosen, chosen.values()))
+        slots, positions = (torch.tensor(list(indices), dtype=torch.long) for indices in (chosen, chosen.values()))
         self.rows = _padded(self.rows, [size]).index_put((slots,), rows_B[positions])
-        slots, positions = (own.to(device, non_blocking=True) for own in (slots, positions))
+        slots, positions = (indices.to(device, non_blocking=True) for indices in (slots, positions))
         stored = dict(self.extras.named_buffers())
         for name in dict.fromkeys([*stored, *extras]):
             kept = stored[name] if name in stored else extras[name][:0]

@@ -210,7 +210,7 @@ def learns_a_new_domain(candidate: Candidate) -> None:
 
 
 def learns_online(candidate: Candidate) -> None:
-    """Its stream is blurry, if the method lets classes return."""
+    """An online run resumes to the same result. The stream is blurry if the method lets classes return."""
     method = candidate.run.method
     if not method.learns_online:
         raise Inapplicable("It does not declare `learns_online`.")

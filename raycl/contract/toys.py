@@ -13,7 +13,7 @@ from raycl.data.benchmarks.digits import NAMES
 from raycl.data.streams.splits import class_order
 
 TINY = {"name": "digits", "classes": 4, "tasks": 2, "train_per_class": 5, "test_per_class": 3}
-"""For checks that compare two computations, and so need no learning."""
+"""A `datasets` entry for checks that compare two computations, and so need no learning."""
 
 
 def awkward_digits(root: Path) -> dict[str, Any]:

@@ -24,7 +24,7 @@ class Pool:
     """All examples of one split."""
 
     label_N: Tensor | None
-    """None for the examples that a method is scored on."""
+    """The labels. None for the examples that a method is scored on."""
     device: torch.device
     features_VND: Tensor | None = None
     """The frozen tower's outputs for plain images and, if V is 2, flipped ones. A large set lies on the host."""
@@ -37,7 +37,7 @@ class Pool:
 
     @property
     def labels(self) -> Tensor:
-        """On the CPU, like every tensor of rows, so that choosing examples never waits for the device."""
+        """The labels. They stay on the CPU, like all rows, so that choosing examples never waits for the device."""
         if self.label_N is None:
             raise RuntimeError(
                 "A predictor read the labels of the images that it is scored on, which are hidden from it. "
@@ -182,7 +182,7 @@ class Examples:
 
     @cached_property
     def labels(self) -> Tensor:
-        """On the CPU."""
+        """The examples' labels, on the CPU."""
         return self.pool.labels[self.rows]
 
     @property
@@ -257,7 +257,7 @@ class Examples:
         """Yields copies, so that no batch's images outlive its step."""
         images: Iterable[Tensor | None] = [None] * len(batches)
         if self.pool.loader and (self.pool.prefetch or crop):
-            draws = [list(zip(one.rows.tolist(), own, strict=True)) for one, own in zip(batches, seeds, strict=True)]
+            draws = [list(zip(batch.rows.tolist(), seeds[index], strict=True)) for index, batch in enumerate(batches)]
             images = self.pool.loader.batches(draws, crop)
         for batch, loaded in zip(batches, images, strict=True):
             pulse.beat()

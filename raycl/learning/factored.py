@@ -72,7 +72,7 @@ class Linear(nn.Linear):
     """While it learns by factored updates, its bias or whatever gave its inputs must learn too."""
 
     factored: Factored | None = None
-    """Set by `plain_sgd` for as long as that trains this layer."""
+    """The weight's pending updates. `plain_sgd` sets it for as long as it trains this layer."""
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.multiply(inputs, self.bias)

@@ -17,7 +17,7 @@ class History:
 
     def __init__(self) -> None:
         self.epochs = 0
-        """How many have ended, over all the task's calls of `fit`."""
+        """The number of finished epochs, over all the task's calls of `fit`."""
         self._pending: dict[str, list[tuple[Value, float]]] = defaultdict(list)
         self._sums: dict[tuple[int, str], tuple[float, float]] = {}
 
@@ -33,7 +33,7 @@ class History:
             self._pending[name].append((value, weight))
 
     def end_epoch(self) -> None:
-        """Every worker must call it."""
+        """Add up all workers' values for the epoch. Every worker must call it."""
         self.epochs += 1
         pending, self._pending = self._pending, defaultdict(list)
         for sums in workers.from_all({name: _weighted_sum(entries) for name, entries in pending.items()}):
@@ -58,7 +58,7 @@ def _weighted_sum(entries: list[tuple[Value, float]]) -> tuple[float, float]:
             by_device[value.device].append((value, weight))
         else:
             total += value * weight
-    for own in by_device.values():
-        numbers = torch.stack([value for value, _ in own]).tolist()
-        total += sum(number * weight for number, (_, weight) in zip(numbers, own, strict=True))
+    for tensors in by_device.values():
+        numbers = torch.stack([value for value, _ in tensors]).tolist()
+        total += sum(number * weight for number, (_, weight) in zip(numbers, tensors, strict=True))
     return total, sum(weight for _, weight in entries)

@@ -30,12 +30,12 @@ class Crop:
     brightness: float = 0.0
     degrees: tuple[float, float] = (0.0, 0.0)
     shift: float = 0.0
-    """At most, as a share of the image's side."""
+    """The largest shift, as a share of the image's side."""
     contrast: float = 0.0
     saturation: float = 0.0
     hue: float = 0.0
     jitter_probability: float = 1.0
-    """Of changing the colour at all."""
+    """The probability that the colour is changed at all."""
 
 
 @dataclass(frozen=True)

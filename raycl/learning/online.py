@@ -33,7 +33,7 @@ class OnlineTask(Task):
     @classmethod
     def of(cls, task: Task, pace: Online, before: int) -> "OnlineTask":
         online = cls(
-            **{own.name: getattr(task, own.name) for own in fields(Task) if own.init}, pace=pace, before=before
+            **{each.name: getattr(task, each.name) for each in fields(Task) if each.init}, pace=pace, before=before
         )
         online.seen = task.classes.start
         return online

@@ -61,7 +61,7 @@ class Part(Batch):
 
     @classmethod
     def of(cls, batch: Batch, update: Update, **changes: Any) -> "Part":
-        return cls(**{own.name: getattr(batch, own.name) for own in fields(Batch)} | changes, update=update)
+        return cls(**{each.name: getattr(batch, each.name) for each in fields(Batch)} | changes, update=update)
 
     def afresh(self) -> "Part":
         """This part, with no trace of an earlier call of the loss. The features and images that it read are kept."""
@@ -75,7 +75,7 @@ class Part(Batch):
 
     @property
     def share(self) -> float:
-        """Its weight in the batch's loss. Without a span, every worker has all of the batch."""
+        """This part's weight in the batch's loss. Without a span, every worker has all of the batch."""
         return len(self) / self.whole_size if self.span else 1 / workers.count()
 
     def gather(self, values: Tensor) -> Tensor:
@@ -123,8 +123,8 @@ def differentiate_in_parts(
 
     def call(piece: slice, seed: int, known: list[Tensor]) -> tuple[Part, Terms | Tensor]:
         """The loss's terms, or what it gives to the first gather beyond `known`."""
-        own = batch[piece]  # type: ignore[index]
-        part = Part.of(own, batch.update, span=(batch.start + piece.start, batch.whole_size), gathered=known)
+        examples = batch[piece]  # type: ignore[index]
+        part = Part.of(examples, batch.update, span=(batch.start + piece.start, batch.whole_size), gathered=known)
         with seeded(seed, batch.pool.device):  # every pass over a part draws the same dropout
             try:
                 return part, loss(part)
@@ -155,11 +155,11 @@ def differentiate_in_parts(
     for index in reversed(range(len(gathered))):
         if (gradient := gathered[index].grad) is None:
             continue
-        own = workers.total(gradient)[batch.start : batch.start + len(batch)]
+        received = workers.total(gradient)[batch.start : batch.start + len(batch)]
         for piece, seed in pieces:
             _, values = call(piece, seed, gathered[:index])
             assert isinstance(values, Tensor)
-            values.backward(own[piece], inputs=[*parameters, *_learning(gathered[:index])])
+            values.backward(received[piece], inputs=[*parameters, *_learning(gathered[:index])])
             del values
     return done
 

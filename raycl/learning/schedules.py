@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 class Position(NamedTuple):
     update: int
-    """Counts from 0."""
+    """The update's number within the fit, from 0."""
     per_epoch: int
     epochs: int
 
@@ -21,7 +21,9 @@ def constant(at: Position) -> float:
 
 def drop_after(share: float, *later: float) -> Schedule:
     """A tenth of the rate, once this share of the epochs has passed; and a tenth of that after each `later` share."""
-    return lambda at: 0.1 ** sum(at.update // at.per_epoch >= max(round(own * at.epochs), 1) for own in (share, *later))
+    return lambda at: (
+        0.1 ** sum(at.update // at.per_epoch >= max(round(when * at.epochs), 1) for when in (share, *later))
+    )
 
 
 def by_epoch(schedule: Schedule) -> Schedule:

@@ -38,9 +38,9 @@ def plain_sgd(parameters: Iterable[Tensor], lr: float, factored: nn.Module | Non
 
 
 def momentum_sgd(parameters: Iterable[Any], lr: float, weight_decay: float) -> torch.optim.SGD:
-    """With a momentum of 0.9. `parameters` may be groups."""
+    """SGD with a momentum of 0.9. `parameters` may be groups."""
     optimizer = torch.optim.SGD(parameters, lr, momentum=0.9, weight_decay=weight_decay, fused=True)
-    # Torch's fused SGD leaves the momentum uninitialised if loss scaling skips the first update.
+    # Torch's fused SGD leaves the momentum uninitialised if a GradScaler skips its first step.
     for group in optimizer.param_groups:
         for parameter in group["params"]:
             optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)

@@ -46,7 +46,7 @@ class Task:
     """Whether its images arrive in one pass."""
 
     index: int
-    """Counts from 0."""
+    """The task's number, from 0."""
     classes: range
     """The new labels. All smaller ones are old. Where old classes return, there may be none."""
     train: Examples
@@ -61,7 +61,7 @@ class Task:
     """Whether the towers compute in bf16 or fp16."""
     history: History = field(default_factory=History)
     updates: int = 0
-    """How many `fit` has made."""
+    """The number of updates that `fit` has made."""
     last_loss: Tensor | None = None
     """This worker's share of the latest update's loss."""
     seen: int = field(init=False)
@@ -69,7 +69,7 @@ class Task:
     _repeats: bool = False
     """Whether the next update is on the same examples as this one."""
     _part: Part | None = None
-    """What the loss is being called on."""
+    """The part of a batch on which the loss is being called."""
     _fitting: bool = False
     _update_seed: int = 0
 
@@ -98,7 +98,7 @@ class Task:
             self.history.add_between_epochs(scalars)
 
     def generator(self) -> torch.Generator:
-        """For a loss that draws examples. In one update, every call on every worker gives the same numbers."""
+        """A generator for a loss that draws examples. In one update, all calls on all workers give the same numbers."""
         return torch.Generator().manual_seed(self._update_seed)
 
     def fit(
@@ -241,6 +241,6 @@ class Task:
 
 
 def _have_finite_gradients(parameters: list[Tensor]) -> bool:
-    """Makes the host wait for the device."""
+    """Whether no gradient has overflowed. The answer makes the host wait for the device."""
     gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
     return bool(torch.nn.utils.get_total_norm(gradients, math.inf).isfinite())

@@ -122,7 +122,7 @@ class Method(nn.Module):
     scenarios: ClassVar[tuple[str, ...]] = WITHOUT_RETURNS
     """Leave one out to be refused there. Adding `domain` is another way to declare `returning_classes`."""
     why_not: ClassVar[Mapping[str, str]] = {}
-    """For an ability that it lacks, by its name: a sentence on why, which planning prints."""
+    """Why the method lacks an ability, such as `returning_classes`. Planning prints the sentence when it refuses."""
     loss_within_task: ClassVar[bool] = False
     """True if its loss compares only a task's own classes. Planning then refuses a task of one class."""
     descends_on_first_task_only: ClassVar[bool] = False
@@ -134,11 +134,11 @@ class Method(nn.Module):
     """True if `by_name` is the frozen backbone's zero-shot classifier, whose `retention` is then computed once.
     A subclass does not inherit it."""
     keeps_all_data: ClassVar[bool] = False
-    """True for an upper bound, which tables then show as keeping every example."""
+    """Whether the method is an upper bound. Tables then show it as keeping every example."""
     predicts_while_learning: ClassVar[bool] = True
     """False if `predictor` needs what `learn` computes at its end. The stability gap is then not measured."""
     crop: ClassVar[Crop] = Crop()
-    """What `augment: crop` does."""
+    """The random crop that `augment: crop` applies."""
     prediction_settings: ClassVar[tuple[str, ...]] = ()
     """Settings that `learn` never reads. Search trials that differ only in these learn once in each process.
     A subclass does not inherit them."""
@@ -164,11 +164,11 @@ class Method(nn.Module):
         super().__init__()
         self.settings, self.backbone = settings, backbone
         self.planned_tasks = planned_tasks
-        """For a method that divides a fixed budget among tasks. An exported model may be taught more."""
+        """The stream's number of tasks, for dividing a fixed budget. An exported model may be taught more."""
         self.planned_classes = planned_classes
         """The classes of all planned tasks together."""
         self.per_image = per_image
-        """False under `protocol: published`, where a prediction may depend on its batch-mates."""
+        """Whether a prediction must depend on its image alone. False under `protocol: published`."""
         self.concepts: list[ClassText] = []
         self.tasks: list[range] = []
         stage = self.first_stage(settings)
@@ -272,10 +272,10 @@ class Method(nn.Module):
         """Create what the newest of `self.tasks` owns."""
 
     def learn(self, task: Task) -> None:
-        """Called in training mode. Gradients are on only inside `task.fit`."""
+        """Learn the task. It is called in training mode, and gradients are on only inside `task.fit`."""
 
     def predictor(self) -> Predictor:
-        """Called in evaluation mode. Work that is the same for every image belongs outside the result."""
+        """Return the function that scores a batch. Do here, in evaluation mode, the work that all images share."""
         raise NotImplementedError
 
     def by_name(self, concepts: Sequence[ClassText]) -> Predictor | None:

@@ -17,7 +17,9 @@ def matrix_figures(matrix: Matrix) -> dict[str, float | None]:
     if all(len(row) == len(matrix) for row in matrix):
         columns = list(zip(*matrix, strict=True))
         figures["matrix_avg"] = mean_of_known([mean_of_known(column) for column in columns])
-        figures["matrix_transfer"] = mean_of_known([mean_of_known(own[:task]) for task, own in enumerate(columns)])
+        figures["matrix_transfer"] = mean_of_known(
+            [mean_of_known(column[:task]) for task, column in enumerate(columns)]
+        )
     return figures
 
 

@@ -37,7 +37,7 @@ class Outcome:
     learned: int
     """The number of tasks that it had learned."""
     position: np.ndarray
-    """In the split that was scored."""
+    """Each image's position in the split that was scored."""
     label: np.ndarray
     task: np.ndarray
     predicted: np.ndarray
@@ -70,7 +70,7 @@ def step_figures(outcome: Outcome, stream: Stream, earlier: Sequence[Step]) -> F
     if stream.shares_test:
         row = [None] * outcome.learned
     details: dict[str, Any] = {"task_accuracy": row, "reliability": bins}
-    matrix = [own["task_accuracy"] for own in (*(step.details for step in earlier), details)]
+    matrix = [stored["task_accuracy"] for stored in (*(step.details for step in earlier), details)]
     metrics |= {"backward_transfer": backward_transfer(matrix), "forgetting": forgetting(matrix)}
 
     if outcome.predicts_later:
@@ -84,7 +84,7 @@ def step_figures(outcome: Outcome, stream: Stream, earlier: Sequence[Step]) -> F
         metrics |= novelty_detection(outcome.familiarity, due)
     if scenario.scores_whole_matrix and outcome.learned == len(tasks):
         futures = [step.details.get("future_accuracy", []) for step in earlier] + [[]]
-        metrics |= matrix_figures([own + future for own, future in zip(matrix, futures, strict=True)])
+        metrics |= matrix_figures([row + future for row, future in zip(matrix, futures, strict=True)])
     if stream.class_images:
         metrics |= long_tail_figures(np.array(stream.class_images)[label], label == predicted)
     if scenario.few_shot:

@@ -18,12 +18,12 @@ def forgetting(matrix: Matrix) -> float | None:
 
 
 def mean_angle(cosines: np.ndarray) -> float:
-    """In degrees: how far learning has turned each class's text feature from its images."""
+    """The mean angle in degrees by which learning has turned each class's text feature from its images."""
     return float(np.degrees(np.arccos(cosines.clip(-1, 1))).mean())
 
 
 def text_drift(now_CD: np.ndarray, then_CD: np.ndarray, images_C: np.ndarray) -> float:
-    """In degrees, as CLAP's code has it: the angle between one image's class text now and another's then, averaged
+    """The angle in degrees between one image's class text now and another's then, as in CLAP's code. It is averaged
     over all pairs of images. Most pairs are of two classes, so it is not 0 where nothing has moved."""
     now_CD, then_CD = (text_CD / np.linalg.norm(text_CD, axis=1, keepdims=True) for text_CD in (now_CD, then_CD))
     share_C = images_C / images_C.sum()

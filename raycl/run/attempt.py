@@ -62,7 +62,7 @@ def describe_failure(error: BaseException) -> Failure:
 
 
 def _is_users(file: Path) -> bool:
-    """False for raycl, the standard library, installed packages and generated code."""
+    """Whether the file is the user's: not raycl, the standard library, an installed package or generated code."""
     libraries = (Path(__file__).parents[1], Path(sysconfig.get_path("stdlib")))
     installed = {"site-packages", "dist-packages"} & set(file.parts)
     return file.is_absolute() and not installed and not any(map(file.is_relative_to, libraries))

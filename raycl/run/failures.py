@@ -11,7 +11,7 @@ class Raised(Failure):
 
 
 class OutOfGpuMemory(Raised):
-    """On a shared GPU, the cause may be another run."""
+    """The GPU's memory ran out. On a shared GPU, the cause may be another run."""
 
 
 class NotStarted(Failure):

@@ -98,12 +98,12 @@ class Encoder:
         places = torch.full((len(ordinary),), -1)  # where each stored image lies in `split`, which may lack it
         places[split.positions_in(ordinary) if split.stored_as else slice(None)] = torch.arange(len(split))
         for shard in shards_of(split, tuple(dict.fromkeys(chain(*views)))):
-            stored, own = self._read_shard(shard, machine), places[start : start + len(shard.images)]
+            stored, targets = self._read_shard(shard, machine), places[start : start + len(shard.images)]
             for index, row in enumerate(views):
                 joined_ND = torch.from_numpy(np.concatenate([stored[view] for view in row], axis=1))
                 if not len(features_VND):  # only a shard tells the width
                     features_VND = torch.empty(len(views), len(split), joined_ND.shape[1])
-                features_VND[index, own[own >= 0]] = joined_ND[own >= 0]
+                features_VND[index, targets[targets >= 0]] = joined_ND[targets >= 0]
             start += len(shard.images)
             beat()
         return features_VND
@@ -136,7 +136,7 @@ class Encoder:
 
 
 def shards_of(split: Split, views: tuple[str, ...]) -> Iterator[Shard]:
-    """In the order of `split`, or of the ordinary split that it was made from. A shard ends where the label changes."""
+    """Cut `split`, or the ordinary split that it was made from, into shards. A shard ends where the label changes."""
     split = split.stored_as or split
     for members in np.split(np.arange(len(split)), np.flatnonzero(np.diff(split.labels)) + 1):
         for start in range(0, len(members), SHARD_SIZE):

@@ -68,7 +68,7 @@ def next_task(
 
 
 def teach(method: Method, concepts: Sequence[ClassText], task: Task, seed: int) -> None:
-    """Each task has its own seed, so a resumed run needs no generator's state to go on exactly."""
+    """Grow the method and let it learn. Each task has its own seed, so resuming needs no generator's state."""
     if method.stage and len(method.stage.tasks) == task.index:
         teach(method.stage, concepts, task, seed)
     seeded_by = vars(type(method)).get("draws_like") or method.name

@@ -104,7 +104,7 @@ class _State:
         self.folder = run.output.run(run.key)
         self.audit = audit = Audit(self.folder, run.steps)
         self.steps: list[Step] = []
-        """Up to the run's end, or to the first manifest that is missing or damaged."""
+        """The stored steps, up to the run's end or to the first manifest that is missing or damaged."""
         while run.ends_at(self.steps) is None and (step := audit.steps.get(len(self.steps) + 1)):
             self.steps.append(step)
         self.ended = run.ends_at(self.steps) is not None
@@ -123,8 +123,8 @@ class _State:
         if max(self.folder.manifests(), default=0) > count and not self.ended and not self.folder.step(count + 1):
             cause = self._missing(self.folder.manifest_name(count + 1))
         for step in reversed(self.steps):
-            if own := [blob for blob in [*step.checkpoint.files, step.predictions] if blob in self.damaged]:
-                count, cause = step.step - 1, self._missing(own[0].name)
+            if damaged := [blob for blob in [*step.checkpoint.files, step.predictions] if blob in self.damaged]:
+                count, cause = step.step - 1, self._missing(damaged[0].name)
         while count and (blob := self._unreadable(self.steps[count - 1])):
             count, cause = count - 1, cause or self._missing(blob.name)
         return self.steps[:count], cause

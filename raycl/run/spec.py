@@ -38,7 +38,7 @@ class RunSpec(BaseModel, frozen=True):
     method: str
     version: int
     source: str | None
-    """For a plugin's method, a hash of its code, since nobody raises its version."""
+    """A hash of the code of a user's method, since nobody raises its version."""
     settings: dict[str, Any]
     """A path to something that the user supplies is replaced by a hash of its content."""
     stage: str | None
@@ -47,7 +47,7 @@ class RunSpec(BaseModel, frozen=True):
     precision: Precision
     stream: str
     prompts: str | None
-    """None for a backbone without a text tower, which reads no prompt."""
+    """A hash of the prompts. None for a backbone without a text tower, which reads none."""
     seed: int
     protocol: Protocol
     scored_on: Literal["validation", "test"]
@@ -110,7 +110,7 @@ class RunInputs:
 
     @cached_property
     def concepts(self) -> list[ClassText]:
-        return [ClassText(name, own) for name, own in zip(self.stream.classes, self.prompts, strict=True)]
+        return [ClassText(name, prompts) for name, prompts in zip(self.stream.classes, self.prompts, strict=True)]
 
     @property
     def concepts_by_task(self) -> list[list[ClassText]]:
@@ -169,7 +169,7 @@ class Run:
 
     @property
     def needs(self) -> Needs:
-        """Of this run itself, given its stored first stage."""
+        """What this run itself needs, once its first stage is stored."""
         return self.method.needs(self.settings)
 
     @property
@@ -216,7 +216,7 @@ class Run:
 
     @property
     def plugins(self) -> list[Plugin]:
-        """Those that define this run's method."""
+        """The plugins that define the method."""
         return plugins_of(self.method, self.inputs.plugins)
 
     @property

@@ -60,7 +60,7 @@ class Package(Loader):
         aliases = {plugin.stem: plugin.name} if plugin.modules else {}
         aliases |= {top: f"{plugin.name}.{top}" for top in tops}
         self._aliases = {name: module for name, module in aliases.items() if not is_installed(name)}
-        """What `import helper` means in the plugin's own files."""
+        """The full module name behind each `import helper` in the plugin's files."""
 
     def activate(self) -> None:
         """Make this the version that imports and tracebacks find."""

@@ -40,7 +40,7 @@ class LiveCode(NamedTuple):
 
 @cache
 def live_code(method: type) -> LiveCode:
-    """Computed once for each plan, because a run may change a global value that its method refers to."""
+    """Hash the method's code. It is cached for a plan, because a run may change a global value that it reads."""
     walk = _Walk()
     walk.refer(method)
     described = [walk.describe(part) for part in walk.parts]  # the list grows as it is read

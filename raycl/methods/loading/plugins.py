@@ -23,7 +23,7 @@ class Plugin:
     """The source, by relative path, of the folder's other Python files, or of those beside the file that it imports."""
     folder: bool = False
     path: str | None = None
-    """Where it was read. Tracebacks and debuggers show it."""
+    """The path from which the plugin was read. Tracebacks and debuggers show it."""
     libraries: Mapping[str, str] | None = None
     """The fingerprint of each module of the user's that it imports from elsewhere. These do not travel."""
     keyed_as: str | None = None

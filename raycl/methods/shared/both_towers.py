@@ -90,7 +90,7 @@ class WarmUpSettings(TrainingSettings):
 
 
 class WarmingUp(BothTowers):
-    """Its settings are `WarmUpSettings`."""
+    """Adds a warm-up and a cosine decay, as `schedule(task)`. The settings must be `WarmUpSettings`."""
 
     @classmethod
     def defaults_for_tasks(

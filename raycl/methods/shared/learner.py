@@ -1,4 +1,4 @@
-"""Where image and text features come from."""
+"""Prompt learners: the source of a method's image and text features, frozen or with learned tokens."""
 
 import logging
 from collections.abc import Callable, Sequence

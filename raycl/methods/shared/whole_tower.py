@@ -17,7 +17,7 @@ from raycl.methods.settings import Augment, TrainingSettings
 
 
 def weight_decay(task: Task) -> float:
-    """As in LAMDA-PILOT, which decays more in the first task."""
+    """LAMDA-PILOT's weight decay, which is higher in the first task."""
     return 2e-4 if task.index else 5e-4
 
 

@@ -83,7 +83,7 @@ class Meter:
         return {name: value + (stage.get(name, 0) if name in ADDITIVE else 0) for name, value in figures.items()}
 
     def _peak_bytes(self) -> int:
-        """On a GPU, of this step. On a CPU, of the process since it started."""
+        """The peak memory of this step on a GPU, and of the whole process so far on a CPU."""
         if self._machine.gpus:
             return torch.cuda.max_memory_allocated(self._machine.device)
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -146,7 +146,7 @@ def _example_bytes(method: Method, train: Examples) -> int:
 
 
 def flops_per_image(method: Method, train: Examples) -> int:
-    """Of the matrix products and convolutions that label one image, counting a multiply-add as two.
+    """The FLOPs of the matrix products and convolutions that label one image. A multiply-add counts as two.
 
     The frozen tower is included even if its features are stored, or the dataset has only features. Work that
     `predictor` does once for all images is not.

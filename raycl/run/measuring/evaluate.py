@@ -17,7 +17,7 @@ from raycl.metrics.step import Outcome
 from raycl.run.measuring.scored import Scored
 
 TIE_MARGIN = 1e-3
-"""In logits: well above rounding, and far below any real difference between two classes."""
+"""The gap in logits that breaks a tie: well above rounding, and far below any real difference between classes."""
 
 
 @contextmanager
@@ -87,8 +87,8 @@ class _Judge:
         later_B = self.scored.task_N[batch.rows] >= self.learned
         if not self.scenario.tells_task:
             result_B4[:] = self._by_predictor(batch)
-        elif len(own := (~later_B).nonzero()[:, 0]):
-            result_B4[own] = self._by_predictor(batch[own])
+        elif len(learned := (~later_B).nonzero()[:, 0]):
+            result_B4[learned] = self._by_predictor(batch[learned])
         if self.namer and len(later := later_B.nonzero()[:, 0]):
             part = batch[later]
             result_B4[later, 0] = self._within_task(self.namer(part), part, self.seen).argmax(1).double() + self.seen
@@ -117,5 +117,7 @@ def _handicap_twins(concepts: Sequence[ClassText]) -> Tensor:
     """Two datasets may each have a class with the same prompts. Their logits then differ only by rounding, which
     would decide between them. Subtracting this makes the earlier class win."""
     first: dict[tuple[str, ...], int] = {}
-    twins = [bool(own.prompts) and first.setdefault(own.prompts, label) < label for label, own in enumerate(concepts)]
+    twins = [
+        bool(text.prompts) and first.setdefault(text.prompts, label) < label for label, text in enumerate(concepts)
+    ]
     return TIE_MARGIN * torch.tensor(twins)

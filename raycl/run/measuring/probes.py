@@ -23,11 +23,11 @@ from raycl.store.runs import Step
 WATCHED_UPDATES = 100
 WARM_UP, TIMED_IMAGES, TIMED_BATCHES = 2, 20, 5
 BATCH_SIZE = 32
-"""Of the batch that is timed, for a method that has no batch size of its own."""
+"""The size of the timed batch, for a method that has no `batch_size`."""
 
 
 class Probes:
-    """Those that a run asks for, during one step."""
+    """Runs one step's probes."""
 
     def __init__(self, names: Sequence[str], method: Method, scored: Scored) -> None:
         # Without the memo, which must not see a branch that is still learning, nor shorten what is timed.

@@ -14,8 +14,11 @@ from raycl.methods.base import Method
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Only `examples` is given to a method. Its pool has no labels, and its rows are shuffled, since a split is
-    sorted by label. The other fields are indexed by those rows."""
+    """The examples on which a method is scored, with their labels kept apart.
+
+    Only `examples` is given to a method. Its pool has no labels, and its rows are shuffled, since a split is
+    sorted by label. The other fields are indexed by those rows.
+    """
 
     examples: Examples
     label_N: Tensor
