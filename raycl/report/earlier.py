@@ -11,13 +11,13 @@ from raycl.store.references import register, reported_runs
 from raycl.store.sweeps import FILE, SweepRecord, save_sweep, sweep_names
 
 SEPARATOR = "@"
-"""No sweep's name can hold it."""
+"""Joins a sweep's name to the date of its copy. No sweep's own name can hold it."""
 SUFFIXES = (".csv", ".md", ".tex", ".html", ".png", ".pdf", ".json", ".db")
 """The kinds of file that a sweep writes into its folder."""
 
 
 def keep_earlier(output: Output, record: SweepRecord) -> str | None:
-    """Call it before `record` is first saved.
+    """Set the folder's report aside if need be, before `record` is first saved.
 
     If the folder's present report has stored runs that `record` has no place for, copy the folder to
     `<name>@<date>-<time>`, and return a sentence that says so.
@@ -43,7 +43,7 @@ def keep_earlier(output: Output, record: SweepRecord) -> str | None:
 
 
 def _keep_unrecorded(output: Output, record: SweepRecord) -> str | None:
-    """A folder without a readable `sweep.json` holds the user's files, or a report that nothing could write again."""
+    """Copy a folder that has no readable `sweep.json`: it holds the user's files, or an irreplaceable report."""
     folder = output.sweep(record.name)
     reported = reported_runs(folder)
     if reported and reported <= set(record.run_keys):

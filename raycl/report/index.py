@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 class Index(Document):
-    """What a report wrote. The next one deletes only files that are listed here."""
+    """The files that a report wrote. The next report deletes no others."""
 
     files: dict[str, str] = {}
     """Each file's hash, by path."""
@@ -99,7 +99,7 @@ def _index(folder: Folder) -> Index:
 
 
 def _read(root: Folder, path: str) -> bytes | None:
-    """None if there is no such file. A path that leads out of the report's folders names none."""
+    """A file's content, or None if it is absent or its path leads out of the report's folders."""
     folder, name = _place(root, path)
     with suppress(FileNotFoundError, NotADirectoryError):
         return None if "/" in name else folder.read(name)

@@ -23,7 +23,7 @@ class Audit:
         self._read_all = SUSPECT in self.files or sum(file.size for file in self.files.values()) <= limit
 
     def intact(self, blob: Blob, step: Step, *, thorough: bool = False) -> bool:
-        """Unless `thorough`, a large run's file is trusted if it has its size and is no newer than its manifest."""
+        """Whether a file is whole. Unless `thorough`, a large run's is trusted by its size and time of writing."""
         if (file := self.files.get(blob.name)) is None or file.size != blob.size:
             return False
         touched = file.modified > self.files[self._run.manifest_name(step.step)].modified

@@ -19,7 +19,7 @@ OPTIONS = {
     "s3": ("endpoint_override", "scheme", "region", "tls_ca_file_path", "tls_ca_dir_path", "tls_verify_certificates"),
     "gs": ("endpoint_override", "scheme", "retry_limit_seconds"),
 }
-"""What may follow the `?` of an address. The names are pyarrow's."""
+"""The options that may follow the `?` of an address. The names are pyarrow's."""
 WITHOUT_EFFECT = {
     "s3": ("allow_bucket_creation", "allow_bucket_deletion", "allow_delayed_open", "smart_defaults"),
     "gs": ("location", "project_id"),

@@ -31,7 +31,7 @@ def save_checkpoint(run: RunFolder, step: int, state: Mapping[str, Tensor], prev
 
 
 def load_checkpoint(run: RunFolder, checkpoint: Checkpoint) -> dict[str, Tensor]:
-    """Raises Damaged."""
+    """A method's state, by name. Raises Damaged if a file is missing or altered."""
     files = [get_tensors(run, blob) for blob in checkpoint.files]
     return {name: files[index][name] for name, (index, _) in checkpoint.tensors.items()}
 

@@ -1,4 +1,4 @@
-"""What an output's sweeps refer to, and what none does."""
+"""Find the stored work that no sweep refers to, and remove it."""
 
 import re
 import time
@@ -151,7 +151,7 @@ def _spec(folder: Folder) -> dict[str, Any] | None:
 
 
 def _folder_size(folder: Folder | None) -> int:
-    """A pack holds its store, so its size would count every run twice."""
+    """The bytes in a sweep's folder. A pack gets 0, because it holds its store, whose runs are counted already."""
     if folder is None or "store" in folder.folders():
         return 0
     return sum(file.size for _, files in folder.walk() for file in files.values())
@@ -173,7 +173,7 @@ def _strays(item: Item) -> Item:
 
 
 def _unlink_artifacts(output: Output, runs: set[str]) -> None:
-    """MLflow holds hard links to checkpoints, which would keep their space taken."""
+    """Delete MLflow's hard links to removed runs' checkpoints, which would keep their space taken."""
     if output.root.path:
         for path in (output.root.path / ARTIFACTS).glob(f"*/*/artifacts/{CHECKPOINTS}"):
             if (spec := _spec(folder := Folder.at(path))) and key_of(spec) in runs:

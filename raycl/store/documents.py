@@ -11,7 +11,7 @@ from raycl.store.keys import key_of
 
 
 def later_format(found: int, known: int, where: object) -> InputError:
-    """What a later release wrote is refused, so that it is never mistaken for damage and overwritten."""
+    """The error for a later release's file, which must not be mistaken for damage and overwritten."""
     return InputError(f"{where} has format {found}, but this raycl reads up to {known}. Upgrade raycl.")
 
 

@@ -42,7 +42,7 @@ class FeatureStore:
         self.folder.write(key + SUFFIX, save({"features": features_ND}, metadata))
 
     def read(self, key: str) -> np.ndarray:
-        """Raises FileNotFoundError or Damaged."""
+        """A shard's features. Raises FileNotFoundError or Damaged."""
         name = key + SUFFIX
         if self.folder.path:
             return self._unpack(name, self.folder.read(name))

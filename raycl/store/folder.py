@@ -51,7 +51,7 @@ class Stat(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Folder:
-    """Printing a Folder never shows the credentials in its address."""
+    """A local folder or a bucket prefix. Printing it never shows the credentials in its address."""
 
     address: str
 
@@ -123,11 +123,11 @@ class Folder:
                 yield from (self / name).walk()
 
     def read(self, name: str) -> bytes:
-        """Raises FileNotFoundError if there is no such file."""
+        """A file's content. Raises FileNotFoundError if there is no such file."""
         return (self.path / name).read_bytes() if self.path else self._bucket().read(name)
 
     def write(self, name: str, data: bytes, *, replace: bool = True) -> bool:
-        """Without `replace`, the first writer wins, and a later one gets False."""
+        """Write a whole file. Without `replace`, the first writer wins, and a later one gets False."""
         with self._writing(name):
             if self.path:
                 return _write_file(self.path / name, data, replace)

@@ -37,12 +37,12 @@ class Referrer:
 
     name: str
     folder: Folder | None
-    """None for a sweep that was moved to an unknown place."""
+    """The sweep's folder, or None if it was moved to an unknown place."""
     record: SweepRecord | None
     reported: set[str] = field(default_factory=set)
     """The keys of the runs in its results.csv, which is older than its record while a sweep is unfinished."""
     searched: bool = False
-    """Whether it has trials that no record names."""
+    """Whether the report has search trials, which no record names."""
 
 
 def register(output: Output, name: str) -> None:
@@ -84,7 +84,7 @@ def sharing_outputs(output: Output) -> list[Output]:
 
 
 def referrers(outputs: list[Output]) -> list[Referrer]:
-    """Those outside the first output are named by their whole path. Raises an InputError for a damaged `sweep.json`."""
+    """The sweeps and reports of these outputs. Raises an InputError for a damaged `sweep.json`."""
     found = []
     for output in outputs:
         for folder in _folders(output, output.root, DEPTH):
@@ -114,7 +114,7 @@ def _rows(folder: Folder, name: str) -> list[dict[str, str]]:
 
 
 def _folders(output: Output, folder: Folder, depth: int) -> Iterator[Folder]:
-    """A folder inside that has a store is a pack or another output, and is passed over."""
+    """`folder` and those inside it, except packs and other outputs, which have a store of their own."""
     inside = folder.folders()
     if folder == output.root or "store" not in inside or _shares(Output(folder), output):
         yield folder

@@ -91,10 +91,10 @@ class Failure(Document):
 
 
 class Retention(Document):
-    """Tells checkpoints that were deleted on purpose from those that were lost."""
+    """A run's `keep.json`, which tells checkpoints that were pruned from those that were lost."""
 
     asked: Keep
-    """The most that any sweep has asked to keep while it worked on the run."""
+    """The most checkpoints that any sweep has asked to keep while it worked on the run."""
     left: Keep = "all"
     """The checkpoints that pruning has left."""
 
@@ -232,7 +232,7 @@ class RunFolder:
         self.folder.write(f"log-{int(started * 1000):013d}.txt", text.encode(errors="backslashreplace"))
 
     def log(self) -> str:
-        """What all attempts printed, the earliest first."""
+        """The logs of all attempts, the earliest first."""
         names = sorted(name for name in self.folder.files() if re.fullmatch(r"log-\d+\.txt", name))
         return "".join(self.folder.read(name).decode(errors="replace") for name in names)
 
@@ -253,6 +253,6 @@ def kept(steps: list[Step], keep: Keep) -> list[Step]:
 
 
 def surplus(steps: list[Step], keep: Keep) -> set[Blob]:
-    """The files that pruning to less than all deletes."""
+    """The tensor files that pruning to `last` or `none` deletes."""
     wanted = {blob for step in kept(steps, keep) for blob in step.checkpoint.files}
     return {blob for step in steps for blob in [*step.checkpoint.files, step.memo] if blob} - wanted

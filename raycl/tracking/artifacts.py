@@ -38,7 +38,7 @@ class Artifacts:
         self._address, self._uri, self._beat = address, uri, beat
         home = urlparse(uri)
         self.home = Path(url2pathname(home.path)) if home.scheme == "file" and address.artifacts else None
-        """Their folder, if it is on this machine."""
+        """The artifacts' folder, if it is on this machine."""
 
     @cached_property
     def _repository(self) -> Any:
@@ -49,7 +49,7 @@ class Artifacts:
         return get_artifact_repository(self._uri, tracking_uri=self._address.uri)
 
     def add_checkpoints(self, run: RunFolder, steps: list[Step], kept: list[Step], copy: bool) -> Iterator[None]:
-        """A folder that `raycl export` takes. It pauses after each file.
+        """Upload the folder that `raycl export` takes, yielding after each file.
 
         Without `copy`, the tensors stay where they are, and the folder holds their address.
         """
@@ -79,7 +79,7 @@ class Artifacts:
                     self._repository.delete_artifacts(f"{place}/{name}" if place else name)
 
     def text(self, name: str) -> str:
-        """Empty if there is no such file."""
+        """An artifact's text, which is empty if there is no such file."""
         if name not in self._sizes(None):
             return ""
         with tempfile.TemporaryDirectory() as scratch:
@@ -95,7 +95,7 @@ class Artifacts:
         return {Path(file.path).name: file.file_size for file in files if not file.is_dir}
 
     def _link(self, folder: Folder, name: str) -> bool:
-        """A hard link takes no space, but cannot cross file systems."""
+        """Hard-link a checkpoint file among the artifacts. False if that fails, as across file systems."""
         if not (folder.path and self.home):
             return False
         source, target = folder.path / name, self.home / CHECKPOINTS / name
@@ -131,7 +131,7 @@ def _with_link_script(page: bytes) -> bytes:
 
 @contextmanager
 def _longer_timeout(seconds: float) -> Iterator[None]:
-    """One variable limits both MLflow's calls, which should fail soon, and its uploads. It is read at each request."""
+    """Allow an upload more time. MLflow has one timeout for uploads and for calls, which should fail soon."""
     name = "MLFLOW_HTTP_REQUEST_TIMEOUT"
     usual = os.environ[name]
     os.environ[name] = str(int(usual) + int(seconds))
@@ -142,7 +142,7 @@ def _longer_timeout(seconds: float) -> Iterator[None]:
 
 
 def report_mark(folder: Folder, record: SweepRecord) -> str:
-    """Changes when the sweep's folder does."""
+    """A hash that changes when the sweep's folder does."""
     return key_of(record.updated, folder.files(), digest(_read(folder, INDEX)))
 
 

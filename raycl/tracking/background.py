@@ -15,7 +15,7 @@ RETRY_SECONDS = 20
 STALL_SECONDS = 120
 """How long a finished sweep waits for MLflow without any sign of progress."""
 STOP_SECONDS = 3
-"""How long an interrupted one waits."""
+"""How long an interrupted sweep waits for MLflow."""
 
 
 class BackgroundMirror:

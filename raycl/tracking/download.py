@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import unquote
 
 from raycl.errors import InputError, redact
 from raycl.store.folder import Folder, cache_folder
@@ -21,7 +22,7 @@ def downloaded_run(uri: str, tracking: str | None, step: int | None) -> Iterator
     if not (match := re.fullmatch(rf"{PREFIX}(\w+)(/{CHECKPOINTS})?/?", uri)):
         raise InputError(f"{uri} names no run. Give {PREFIX} and then the run's ID, which its page in MLflow shows.")
     address = Address.of(Output(Folder.at(default_output())), tracking)
-    if address.uri.startswith("sqlite:///") and not Path(address.uri.removeprefix("sqlite:///")).is_file():
+    if address.uri.startswith("sqlite:///") and not Path(unquote(address.uri.removeprefix("sqlite:///"))).is_file():
         raise InputError(f"there is no MLflow database at {address}. Give --tracking, or set MLFLOW_TRACKING_URI.")
     with TemporaryDirectory(dir=cache_folder()) as scratch:
         with _explained(address, match[1]):
@@ -31,7 +32,8 @@ def downloaded_run(uri: str, tracking: str | None, step: int | None) -> Iterator
 
 def _download(address: Address, run_id: str, scratch: Path, step: int | None) -> None:
     client = address.client()
-    client.get_run(run_id)  # listing the files of an unknown run would not fail on every store
+    # `get_run` comes first, as listing the files of an unknown run would not fail on every store.
+    address.guard_credentials(client.get_run(run_id).info.artifact_uri)
     names = {Path(file.path).name for file in client.list_artifacts(run_id, CHECKPOINTS) if not file.is_dir}
     if not names:
         raise InputError(f"run {run_id} has no checkpoints. Give a final run: a sweep, a search or a trial has none.")

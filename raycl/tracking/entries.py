@@ -31,13 +31,13 @@ WHOLE_RUN = {
     "avg_novelty_aupr": measures.AUPR,
     "avg_novelty_fpr95": measures.FPR95,
 }
-"""MLflow's lists show a metric's last step alone, so the tables' other figures have names of their own."""
+"""The figures of a whole run. Each needs a name of its own, as MLflow's lists show only a metric's last step."""
 
 
 @dataclass(frozen=True)
 class Entry:
     identity: str
-    """Found again by this tag, so that no run is created twice."""
+    """The tag by which a sync finds the MLflow run again, so that none is created twice."""
     name: str
     parent: str | None
     tags: dict[str, Any]
@@ -45,7 +45,7 @@ class Entry:
     run: str | None = None
     """The key of the stored run whose steps it shows."""
     status: str | None = None
-    """None if the stored steps decide it."""
+    """MLflow's status for the run, or None if the stored steps decide it."""
     figures: dict[str, float] = field(default_factory=dict)
     checkpoints: Keep = "none"
     row: RowRecord | None = None
@@ -67,7 +67,7 @@ class Entry:
 
 
 def entries(record: SweepRecord) -> Iterator[Entry]:
-    """Parents come before their children."""
+    """The sweep's entries, each parent before its children."""
     unfinished = "RUNNING" if record.state == "running" else "KILLED"
     status = {"finished": "FINISHED", "failed": "FAILED"}.get(record.state, unfinished)
     keys = [trial.run for study in record.studies for trial in study.trials]
@@ -146,6 +146,6 @@ def entries(record: SweepRecord) -> Iterator[Entry]:
 
 
 def _colour(index: int) -> str:
-    """Each hue lies a golden angle from the last, so that no two methods share one, and neighbours differ most."""
+    """A run's colour. Each hue lies a golden angle from the last, so that neighbours differ most."""
     red, green, blue = colorsys.hls_to_rgb((0.58 + index * 0.381966) % 1, (0.45, 0.33, 0.6)[index // 5 % 3], 0.7)
     return "#" + "".join(f"{round(255 * part):02x}" for part in (red, green, blue))

@@ -45,7 +45,7 @@ class _Run:
     artifacts: str
     status: str
     start: int
-    """In milliseconds."""
+    """When the run started, in milliseconds."""
     tags: dict[str, str]
 
     @classmethod
@@ -70,7 +70,7 @@ class Mirror:
         self._runs = self._own_runs()
         self._seen: dict[str, Entry] = {}
         self._seconds: dict[str, float] = {}
-        """The work of each stored run, by its key."""
+        """Each stored run's seconds of training and testing, by its key."""
         self._unsent: dict[str, Entry] = {}
         """The entries whose checkpoints MLflow may lack."""
 
@@ -123,8 +123,8 @@ class Mirror:
             inherited = [run for run in found if run.data.tags.get(OUTPUT) in (None, holder)]
         else:
             inherited = own_untagged(found, self._output)
-        own = [*inherited, *(run for run in found if run.data.tags.get(OUTPUT) == self._owner)]
-        runs = {run.data.tags[IDENTITY]: _Run.of(run) for run in own}
+        logged = [*inherited, *(run for run in found if run.data.tags.get(OUTPUT) == self._owner)]
+        runs = {run.data.tags[IDENTITY]: _Run.of(run) for run in logged}
         for run in runs.values():
             if run.tags.get(OUTPUT) != self._owner:
                 self._tag(run, {OUTPUT: self._owner})
@@ -202,7 +202,7 @@ class Mirror:
         self._tag(run, tags | {STEPS: len(steps), LAST_STEP: steps_mark(steps), SHOWN: shown})
 
     def _tag(self, run: _Run, tags: dict[str, Any]) -> None:
-        """None deletes a tag."""
+        """Set these tags on the run, and delete those whose value is None."""
         from mlflow.entities import RunTag
 
         for name in [name for name, value in tags.items() if value is None and name in run.tags]:
@@ -265,7 +265,7 @@ class Mirror:
             self._tag(run, {FILES: mark})
 
     def _send_checkpoints(self) -> Iterator[None]:
-        """Pauses after each file. An upload that fails is raised at the end, so that it holds up no other."""
+        """Upload missing checkpoints, yielding after each file. Errors wait until the end, to hold up no other."""
         failures = []
         for identity, entry in list(self._unsent.items()):
             assert entry.run

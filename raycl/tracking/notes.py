@@ -64,12 +64,12 @@ def spaced(markdown: str) -> str:
 
 
 def without_html(markdown: bytes) -> bytes:
-    """MLflow's viewer would print the tags that underline, so there the second best is in italics."""
+    """The table with its second best in italics, because MLflow's viewer would print the tags that underline."""
     return re.sub(rb"</?ins>", b"*", markdown).replace(b", second underlined.", b", second in italics.")
 
 
 def note_mark(text: str) -> str:
-    """Enough to find `text` again inside a longer description."""
+    """The length and a hash of `text`, by which `around` finds it inside a longer description."""
     return f"{len(text)}:{key_of(text)}"
 
 

@@ -47,7 +47,7 @@ def steps_mark(steps: Sequence[Step]) -> str:
 
 
 def own_untagged(runs: Sequence[Any], output: Output) -> list[Any]:
-    """Of the runs that an earlier release logged without an output's id, those that `output` logged.
+    """The runs that `output` logged under an earlier release, which gave them no output's id.
 
     A run with steps is known by the time of its last one. Runs without steps, such as the sweep's own, are taken only
     if no current run with steps is another output's.
@@ -59,7 +59,7 @@ def own_untagged(runs: Sequence[Any], output: Output) -> list[Any]:
 
     untagged = [run for run in runs if OUTPUT not in run.data.tags]
     with_steps = [run for run in untagged if RUN_FOLDER in run.data.tags]
-    own = {run.info.run_id: run for run in with_steps if stored_here(run.data.tags)}
-    if own and all(run.info.run_id in own or EARLIER in run.data.tags for run in with_steps):
-        return [*own.values(), *(run for run in untagged if RUN_FOLDER not in run.data.tags)]
-    return list(own.values())
+    matching = {run.info.run_id: run for run in with_steps if stored_here(run.data.tags)}
+    if matching and all(run.info.run_id in matching or EARLIER in run.data.tags for run in with_steps):
+        return [*matching.values(), *(run for run in untagged if RUN_FOLDER not in run.data.tags)]
+    return list(matching.values())

@@ -12,7 +12,7 @@ class Point(NamedTuple):
     name: str
     value: float
     time: float
-    """Its step's own, because MLflow drops a point that is logged again with the same time."""
+    """The time of the point's task step, because MLflow drops a point that is logged again with the same time."""
     step: int
 
 

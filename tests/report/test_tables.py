@@ -215,6 +215,13 @@ def test_settings_are_listed_unrounded_and_once_for_datasets_that_share_them(sto
     ]
 
 
+def test_a_brief_tables_notes_state_a_warnings_finding_and_give_no_advice(store):
+    finding = "Prompts of 2 classes (St. Bernard, Mt. Fuji) are cut to 7.5 words."
+    row = store.row("a", cautions=[f"{finding} Label its row so."])
+    [table] = all_tables(store.results(row), None, brief=True)["accuracy"]
+    assert [note for note in table.notes if "Prompts" in note] == [f"a on digits, 2 tasks: {finding}"]
+
+
 def test_a_brief_table_has_only_figures_and_exemplars(store):
     [table] = all_tables(store.results(store.row("a")), None, brief=True)["accuracy"]
     assert [heading.name for heading in table.header] == ["Method", "Avg", "Last", "Exemplars"]

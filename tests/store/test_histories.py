@@ -172,7 +172,7 @@ class User:
             for key, run in zip(keys_of(table), runs, strict=True):
                 for step in run.steps() if key in self.whole else run.steps()[-1:]:
                     assert "means_CD" in load_checkpoint(run, step.checkpoint)
-            if (results := read_results(file.parent)).finished:
+            if file.with_name("sweep.json").exists() and (results := read_results(file.parent)).finished:
                 assert figures(results.steps) == self.tables[keys_of(results.steps)]
 
 

@@ -49,7 +49,7 @@ def against_cost(plot: Plot) -> Figure:
 
 
 def _scale(axes: Axes, values: list[float]) -> float:
-    """Returns where a cost of 0 stands. On a logarithmic axis that is a tick of its own, left of all others."""
+    """Choose the axis's scale, and return where a cost of 0 stands: on a logarithmic axis, left of all ticks."""
     positive, zero = [value for value in values if value > 0], 0.0
     if positive and max(positive) > LOG_FROM * min(positive):
         low, high = min(positive), max(positive)

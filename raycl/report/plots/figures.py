@@ -101,18 +101,18 @@ DETAILS = {
 class Plot:
     kind: str
     name: str
-    """Its path in the report's folder, without a suffix."""
+    """The plot's path in the report's folder, without a suffix."""
     title: str
     columns: Sequence[Sequence[Cell]] = ()
     labels: Sequence[str] = ()
     """All rows of the report, so that a method looks the same in every plot."""
     study: StudyRecord | None = None
     about: str = ""
-    """The setting, dataset key or figure that it shows, for the kinds that have one."""
+    """The setting, dataset key or figure that the plot shows, for the kinds that have one."""
 
     @property
     def key(self) -> str:
-        """Changes whenever the picture would."""
+        """A hash that changes whenever the picture would."""
         cells = [
             (cell.row.model_dump(), repr(cell.claims), [(run.record.key, run.steps[-1].time) for run in cell.finished])
             for column in self.columns
@@ -149,23 +149,30 @@ def _plots(results: StoredSweep) -> Iterator[Plot]:
         words = [*more, *[column.backbone] * (len(results.backbones) > 1), column.dataset]
         return "plots/" + "-".join([kind, *filter(None, map(slug, words)), str(column.tasks)])
 
-    columns = {column: own for column, cells in results.columns.items() if (own := [c for c in cells if c.finished])}
+    columns = {
+        column: finished for column, cells in results.columns.items() if (finished := [c for c in cells if c.finished])
+    }
     if columns:
         yield Plot("curves", "curves", "", list(columns.values()), results.labels)
     for column, cells in columns.items():
         title = f"{cells[0].heading}: {', '.join(filter(None, [column.backbone, kind_of(cells[0])]))}"
-        for kind, own in _cells_by_kind(cells, alone=len(columns) == 1).items():
-            yield Plot(kind, name(kind, column), title, [own], results.labels)
+        for kind, shown in _cells_by_kind(cells, alone=len(columns) == 1).items():
+            yield Plot(kind, name(kind, column), title, [shown], results.labels)
         for setting in distinct(setting for cell in cells for setting in cell.row.grid):
             if len({value for cell in cells if is_number(value := cell.row.grid.get(setting))}) > 1:
-                own = [cell for cell in cells if is_number(cell.row.grid.get(setting)) or not cell.row.grid]
+                on_grid = [cell for cell in cells if is_number(cell.row.grid.get(setting)) or not cell.row.grid]
                 yield Plot(
-                    "grid", name("grid", column, setting), f"{setting} on {title}", [own], results.labels, about=setting
+                    "grid",
+                    name("grid", column, setting),
+                    f"{setting} on {title}",
+                    [on_grid],
+                    results.labels,
+                    about=setting,
                 )
         for metric in results.options.plots:
-            if own := [cell for cell in cells if any(metric in step.metrics for step in cell.finished[0].steps)]:
+            if measuring := [cell for cell in cells if any(metric in step.metrics for step in cell.finished[0].steps)]:
                 path = name("metric", column, metric)
-                yield Plot("metric", path, f"{metric} on {title}", [own], results.labels, about=metric)
+                yield Plot("metric", path, f"{metric} on {title}", [measuring], results.labels, about=metric)
     yield from _dataset_plots(results, list(columns.values()))
     for study in results.record.studies:
         if any(trial.value is not None for trial in study.trials):
@@ -174,7 +181,7 @@ def _plots(results: StoredSweep) -> Iterator[Plot]:
 
 
 def _cells_by_kind(cells: list[Cell], alone: bool) -> dict[str, list[Cell]]:
-    """For each kind of plot that a column gets once, the cells that have something to show in it."""
+    """The cells that have something to show, for each kind of plot that a column gets once."""
 
     def shows(kind: str, cell: Cell) -> bool:
         steps = cell.finished[0].steps
@@ -190,11 +197,11 @@ def _cells_by_kind(cells: list[Cell], alone: bool) -> dict[str, list[Cell]]:
         return wanted.get(kind, True) and (kind not in DETAILS or any(DETAILS[kind] in step.details for step in steps))
 
     kinds = [kind for kind in KINDS if kind not in ("grid", "dataset", "metric", "search")]
-    return {kind: own for kind in kinds if (own := [cell for cell in cells if shows(kind, cell)])}
+    return {kind: shown for kind in kinds if (shown := [cell for cell in cells if shows(kind, cell)])}
 
 
 def _dataset_plots(results: StoredSweep, columns: list[list[Cell]]) -> Iterator[Plot]:
-    """One for each listed key of each `datasets` entry, and each combination of the entry's other listed keys."""
+    """A plot for each listed key of a `datasets` entry, and each combination of the entry's other listed keys."""
 
     def family(pair: tuple[str, list[Cell]]) -> tuple[str, ...]:
         key, (cell, *_) = pair

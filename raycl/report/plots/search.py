@@ -14,7 +14,7 @@ from raycl.report.tables.provenance import short
 from raycl.store.sweeps import StudyRecord, TrialRecord
 
 IMPORTANCE_NEEDS = 4
-"""Complete trials."""
+"""The fewest complete trials from which importances are computed."""
 
 
 def search(plot: Plot) -> Figure:
@@ -44,7 +44,7 @@ def search(plot: Plot) -> Figure:
 
 
 def importances(study: StudyRecord) -> dict[str, float]:
-    """Largest first. Empty where there is nothing to share out."""
+    """Each setting's importance, the largest first. Empty if too few settings or values vary."""
     complete = [trial for trial in study.trials if trial.value is not None]
     if len(study.space) < 2 or len(complete) < IMPORTANCE_NEEDS or len({trial.value for trial in complete}) == 1:
         return {}
@@ -72,8 +72,8 @@ def _history(axes: Axes, study: StudyRecord, complete: Sequence[TrialRecord]) ->
     # A trial without a value is a sign along the foot of the panel.
     lacking = []
     for state, marker, word in (("PRUNED", "|", "stopped early"), ("FAIL", "x", "failed")):
-        if own := [trial.number for trial in study.trials if trial.state == state]:
-            axes.plot(own, [0.03] * len(own), marker, color=GREY, transform=axes.get_xaxis_transform())
+        if in_state := [trial.number for trial in study.trials if trial.state == state]:
+            axes.plot(in_state, [0.03] * len(in_state), marker, color=GREY, transform=axes.get_xaxis_transform())
             lacking.append(f"{marker} {word}")
     axes.set_xlabel(f"Trial ({', '.join(lacking)})" if lacking else "Trial")
     axes.set_title("Best so far, and ★ the winner")

@@ -15,20 +15,20 @@ from raycl.report.results.measures import LAST_ECE, accuracy_matrix
 from raycl.report.results.stored import Cell
 
 NUMBERS_UP_TO = 150
-"""Squares of a whole plot. More numbers than this would be too small to read."""
+"""The most squares in a plot that still show their numbers. More would be too small to read."""
 NAMES_UP_TO = 12
-"""Classes. More are numbered in order of arrival."""
+"""The most classes that an axis names. More are numbered in order of arrival."""
 
 
 def matrix(plot: Plot) -> Figure:
     runs = [[accuracy_matrix(run.steps, cell.row) for run in cell.finished] for cell in plot.columns[0]]
-    means = [np.array(own, dtype=float).mean(0) for own in runs]
+    means = [np.array(by_seed, dtype=float).mean(0) for by_seed in runs]
     return _heat_maps(plot, means, "Task tested", "Tasks learned", "Accuracy (%)", Normalize(0, 100))
 
 
 def confusion(plot: Plot) -> Figure:
     runs = [[run.steps[-1].details["task_confusion"] for run in cell.finished] for cell in plot.columns[0]]
-    means = [np.mean(own, axis=0) for own in runs]
+    means = [np.mean(by_seed, axis=0) for by_seed in runs]
     # Mistakes are spread thinly over many tasks, so small shares get more of the colours.
     return _heat_maps(plot, means, "Predicted task", "True task", "Share of images (%)", PowerNorm(0.5, 0, 100))
 
@@ -49,12 +49,12 @@ def class_confusion(plot: Plot) -> Figure:
 
 def class_distances(plot: Plot) -> Figure:
     distances = [np.array(cell.finished[0].steps[-1].details["class_distances"]) for cell in plot.columns[0]]
-    scale = Normalize(0, max(float(own.max()) for own in distances) or 1)
+    scale = Normalize(0, max(float(square.max()) for square in distances) or 1)
     return _heat_maps(plot, distances, "Class", "Class", "Cosine distance", scale, numbers=False)
 
 
 def pooled_confusion(cell: Cell) -> np.ndarray:
-    """In percent of each row. Seeds may order their classes differently, so classes are matched by name."""
+    """The class confusion of all seeds, in percent of each row. Classes are matched by name, as orders differ."""
     runs = [(_told_apart(run.description.classes), run.steps[-1]) for run in cell.finished if run.description]
     position = {name: index for index, name in enumerate(runs[0][0])}
     counts, sizes = np.zeros((len(position), len(position))), np.zeros((len(position), 1))
@@ -68,7 +68,7 @@ def pooled_confusion(cell: Cell) -> np.ndarray:
 
 
 def _told_apart(names: Sequence[str]) -> list[tuple[str, int]]:
-    """Two parts of a dataset may each have a class of one name."""
+    """Each class's name with a count, because two parts of a dataset may each have a class of one name."""
     return [(name, names[:index].count(name)) for index, name in enumerate(names)]
 
 
@@ -90,7 +90,7 @@ def pooled_bins(cell: Cell) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The count, mean confidence and accuracy of each bin, over the test images of all seeds."""
     bins = [run.steps[-1].details["reliability"] for run in cell.finished]
     counts, confidence, accuracy = (
-        np.array([own[name] for own in bins]) for name in ("count", "confidence", "accuracy")
+        np.array([seed_bins[name] for seed_bins in bins]) for name in ("count", "confidence", "accuracy")
     )
     weights = counts / np.maximum(counts.sum(0), 1)
     return counts.sum(0), (weights * confidence).sum(0), (weights * accuracy).sum(0)
@@ -99,7 +99,7 @@ def pooled_bins(cell: Cell) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _heat_maps(
     plot: Plot, squares: Sequence[np.ndarray], x: str, y: str, unit: str, norm: Normalize, numbers: bool = True
 ) -> Figure:
-    """`squares` has an array for each cell."""
+    """Draw a heat map for each cell, from its array in `squares`."""
     side = len(squares[0])
     figure, all_axes = _squares(plot, x, y, step_ticks(side, 5))
     edges = np.arange(side + 1) + 0.5
@@ -122,7 +122,7 @@ def _heat_maps(
 
 
 def _squares(plot: Plot, x: str, y: str, ticks: Sequence[float]) -> tuple[Figure, list[Axes]]:
-    """Only the outer squares have ticks."""
+    """A figure with a square panel for each cell. Only the outer panels have ticks."""
     cells = plot.columns[0]
     side = 1.45 if len(cells) <= 4 else 1.15
     titles = [wrapped(name_of(cell), int(side * 16)) for cell in cells]

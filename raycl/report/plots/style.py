@@ -1,4 +1,4 @@
-"""What all plots share. Sizes are in inches and laid out by hand, which is several times quicker than an engine."""
+"""The plots' colours and layout. Sizes are in inches and set by hand, which is quicker than a layout engine."""
 
 import math
 import textwrap
@@ -45,7 +45,7 @@ LEGEND_ROWS = 30
 
 
 def look(label: str, labels: Sequence[str]) -> dict[str, Any]:
-    """No two of the first 63 rows share both colour and marker."""
+    """A row's colour and marker. No two of the first 63 rows share both."""
     turn, colour = divmod(index := labels.index(label), len(COLOURS))
     return {"color": COLOURS[colour], "marker": MARKERS[index % len(MARKERS)], "linestyle": DASHES[turn % len(DASHES)]}
 
@@ -74,7 +74,7 @@ def panels(
 
 
 def plot_size(cells: Sequence[Cell], width: float, height: float) -> tuple[float, float]:
-    """Larger where there are many methods, so that a panel is about as tall as their legend."""
+    """A panel's width and height, which grow with the methods, so that it is about as tall as their legend."""
     scale = min(max(1, 0.165 * len(cells) / height), 1.7)
     return width * min(scale, 1.3), height * scale
 
@@ -82,7 +82,7 @@ def plot_size(cells: Sequence[Cell], width: float, height: float) -> tuple[float
 def add_legend(
     figure: Figure, names: Mapping[str, str], labels: Sequence[str], lines: bool = True, levels: Container[str] = ()
 ) -> None:
-    """To the right of the panels. `names` gives each label's text, in the order wanted."""
+    """Add a legend to the right of the panels. `names` gives each label's text, in the order wanted."""
     plain: dict[str, Any] = {} if lines else {"linestyle": ""}
     handles = [Line2D([], [], **look(label, labels) | (LEVEL if label in levels else plain)) for label in names]
     figure.legend(

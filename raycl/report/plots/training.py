@@ -21,7 +21,7 @@ LOG_FROM = 100
 """The ratio of largest to smallest loss from which the axis is logarithmic."""
 
 Curves = dict[str, dict[int, dict[int, float]]]
-"""By name, task and epoch."""
+"""A loss's values, by name, task and epoch."""
 
 
 def losses(plot: Plot) -> Figure:
@@ -34,7 +34,7 @@ def losses(plot: Plot) -> Figure:
         below = figure.add_axes((left, bottom, width, 0.22 * height))
         curves = mean_losses(cell)
         epochs = {
-            task: sorted({e for own in curves.values() for e in own.get(task, {})}) for task in range(1, tasks + 1)
+            task: sorted({e for curve in curves.values() for e in curve.get(task, {})}) for task in range(1, tasks + 1)
         }
         terms = [name for name in curves if not RATE.fullmatch(name)]
         for index, name in enumerate(terms):
@@ -44,15 +44,15 @@ def losses(plot: Plot) -> Figure:
             _by_epoch(axes, curves[name], epochs, color=COLOURS[colour], **style)
         for index, name in enumerate(filter(RATE.fullmatch, curves)):
             _by_epoch(below, curves[name], epochs, color=GREY, linewidth=0.9, linestyle=DASHES[index % len(DASHES)])
-        values = [value for name in terms for own in curves[name].values() for value in own.values()]
+        values = [value for name in terms for by_epoch in curves[name].values() for value in by_epoch.values()]
         positive = [value for value in values if value > 0]
         if positive and min(values) >= 0 and max(positive) > LOG_FROM * min(positive):
             axes.set_yscale("log", nonpositive="mask")
             axes.minorticks_off()
-        for own in (axes, below):
-            own.set(xlim=(0.95, tasks + 1), xticks=step_ticks(tasks, 10))
-            own.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            own.grid(axis="x")
+        for part in (axes, below):
+            part.set(xlim=(0.95, tasks + 1), xticks=step_ticks(tasks, 10))
+            part.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            part.grid(axis="x")
         axes.tick_params(labelbottom=False)
         axes.set_title(wrapped(name_of(cell), 44))
         names = [wrapped(name, 20) for name in terms]
@@ -63,7 +63,7 @@ def losses(plot: Plot) -> Figure:
 
 
 def mean_losses(cell: Cell) -> Curves:
-    """Each value is the mean over the finished seeds that have it."""
+    """A cell's losses, each the mean over the finished seeds that have it."""
     found: dict[tuple[str, int, int], list[float]] = {}
     for run in cell.finished:
         for step in run.steps:
@@ -78,25 +78,25 @@ def mean_losses(cell: Cell) -> Curves:
 def by_update(plot: Plot) -> Figure:
     """A panel for each recorded quantity. Each task has the same width, which the longest record of it fills."""
     records = {cell: _records(cell, DETAILS[plot.kind]) for cell in plot.columns[0]}
-    names = distinct(name for own in records.values() for name in own)
+    names = distinct(name for record in records.values() for name in record)
     height = plot_size(list(records), 1, 3.4)[1] / 2
     figure, all_axes = panels(len(names), 1, (5.2, height), (0, 0.3), plot.title)
-    watched = [pair for own in records.values() for by_task in own.values() for pair in by_task.items()]
+    watched = [pair for record in records.values() for by_task in record.values() for pair in by_task.items()]
     first, longest = min(task for task, _ in watched), max(seeds.shape[1] for _, seeds in watched)
     tasks = plot.columns[0][0].row.tasks
     for axes, name in zip(all_axes, names, strict=True):
-        for cell, own in records.items():
-            if name not in own:
+        for cell, record in records.items():
+            if name not in record:
                 continue
             # A gap at the end of each task keeps its line apart from the next one's.
             x = np.concatenate(
-                [task + 0.9 * np.arange(seeds.shape[1] + 1) / longest for task, seeds in own[name].items()]
+                [task + 0.9 * np.arange(seeds.shape[1] + 1) / longest for task, seeds in record[name].items()]
             )
-            mean = np.concatenate([[*seeds.mean(0), np.nan] for seeds in own[name].values()])
+            mean = np.concatenate([[*seeds.mean(0), np.nan] for seeds in record[name].values()])
             style: dict[str, Any] = look(cell.row.label, plot.labels) | {"linewidth": 0.9, "markersize": 3}
             axes.plot(x, mean, markevery=list(np.flatnonzero(np.isnan(mean)) - 1), **style)
-            if all(len(seeds) > 1 for seeds in own[name].values()):
-                errors = [[*seeds.std(0, ddof=1) / np.sqrt(len(seeds)), np.nan] for seeds in own[name].values()]
+            if all(len(seeds) > 1 for seeds in record[name].values()):
+                errors = [[*seeds.std(0, ddof=1) / np.sqrt(len(seeds)), np.nan] for seeds in record[name].values()]
                 error = np.concatenate(errors)
                 axes.fill_between(x, mean - error, mean + error, color=style["color"], alpha=0.18, linewidth=0)
         axis = STABILITY_AXES[name] if plot.kind == "stability" else "Training loss" if name == "loss" else name
@@ -119,7 +119,7 @@ def _by_epoch(
 
 
 def _records(cell: Cell, entry: str) -> dict[str, dict[int, np.ndarray]]:
-    """By name and task: an array of seeds by updates, cut to the updates that all seeds reach."""
+    """A probe's records by name and task, as arrays of seeds by the updates that all seeds reach."""
     found: dict[str, dict[int, list[list[float]]]] = {}
     for run in cell.finished:
         for step in run.steps:

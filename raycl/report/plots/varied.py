@@ -29,7 +29,7 @@ def against_setting(plot: Plot) -> Figure:
 
     # Each line takes the look of its first row.
     named = grouped([cell for cell in plot.columns[0] if cell.row.grid], line_name)
-    lines = {own[0].row.label: own for own in named.values()}
+    lines = {line[0].row.label: line for line in named.values()}
     levels = {cell.row.label: cell for cell in plot.columns[0] if not cell.row.grid}
     figure = _draw(plot, lines, levels, lambda cell: cell.row.grid[plot.about])
     names = dict(zip(lines, named, strict=True)) | {label: name_of(cell) for label, cell in levels.items()}
@@ -40,7 +40,9 @@ def against_setting(plot: Plot) -> Figure:
 def against_dataset_key(plot: Plot) -> Figure:
     lines = grouped([cell for cells in plot.columns for cell in cells], lambda cell: cell.row.label)
     figure = _draw(plot, lines, {}, lambda cell: cell.row.dataset_grid[plot.about])
-    add_legend(figure, {label: name_of(max(own, key=lambda c: c.partial)) for label, own in lines.items()}, plot.labels)
+    add_legend(
+        figure, {label: name_of(max(line, key=lambda c: c.partial)) for label, line in lines.items()}, plot.labels
+    )
     return figure
 
 
@@ -50,7 +52,7 @@ def _draw(
     levels: Mapping[str, Cell],
     value_of: Callable[[Cell], Any],
 ) -> Figure:
-    cells = [cell for own in lines.values() for cell in own]
+    cells = [cell for line in lines.values() for cell in line]
     figures: dict[str, tuple[str, Callable[[Cell], Measure]]] = {
         "last": ("Last (%)", lambda cell: measures.last_of(cell.row)),
         "avg": ("Avg (%)", lambda cell: measures.avg_of(cell.row)),
@@ -59,20 +61,20 @@ def _draw(
         "batch_seconds": ("Test batch (s)", lambda cell: measures.BATCH_SECONDS),
         "latency_ms": ("Latency for one image (ms)", lambda cell: measures.LATENCY),
     }
-    figures = {name: own for name, own in figures.items() if any(own[1](cell).by_seed(cell) for cell in cells)}
-    width, height = plot_size([own[0] for own in lines.values()], 2.5, 3.6)
+    figures = {name: shown for name, shown in figures.items() if any(shown[1](cell).by_seed(cell) for cell in cells)}
+    width, height = plot_size([line[0] for line in lines.values()], 2.5, 3.6)
     figure, all_axes = panels(len(figures), 2, (width, height / 2), (0.65, 0.5), plot.title)
     for axes, (name, (axis, measure_of)) in zip(all_axes, figures.items(), strict=True):
         place = _places(axes, distinct(map(value_of, cells)))
-        for label, own in lines.items():
-            style, ordered = look(label, plot.labels), sorted(own, key=lambda cell: place[value_of(cell)])
+        for label, line in lines.items():
+            style, ordered = look(label, plot.labels), sorted(line, key=lambda cell: place[value_of(cell)])
             seeds = {place[value_of(cell)]: list(measure_of(cell).by_seed(cell).values()) for cell in ordered}
             if not (seeds := {x: values for x, values in seeds.items() if values}):
                 continue
             means = [statistics.fmean(values) for values in seeds.values()]
             deviations = [statistics.stdev(values) if values[1:] else 0 for values in seeds.values()]
             axes.errorbar(list(seeds), means, deviations, elinewidth=0.7, **style)
-            for cell in own:
+            for cell in line:
                 for theirs in [claim.values[name] for claim in quoted_for(cell) if name in claim.values]:
                     axes.plot(place[value_of(cell)], theirs, markerfacecolor="none", markersize=6, **style)
         for label, cell in levels.items():

@@ -12,7 +12,7 @@ from pylatexenc.latexencode import unicode_to_latex
 from raycl.report.tables.table import Entry, Heading, Table
 
 MOST_COLUMNS, MOST_ROWS, MOST_PROSE_ROWS = 6, 40, 6
-"""A larger table is set as several."""
+"""The most columns and rows of one LaTeX table. A larger table is set as several."""
 
 OWN_SIGNS = (
     {sign: f"{{{sign}}}" for sign in "[]*!?'"}  # in braces, they start no argument and no ligature
@@ -20,14 +20,16 @@ OWN_SIGNS = (
     | {"|": "$|$", "±": r"$\pm$", "−": "$-$", "×": r"$\times$", "·": r"$\cdot$", "→": r"$\to$"}
     | {"†": r"$^\dagger$", "‡": r"$^\ddagger$", "§": r"$^\mathsection$", "°": r"$^\circ$"}
 )
-"""Those that pylatexenc leaves as they are, changes in meaning, or takes from fonts that may be bitmaps."""
+"""Commands for the signs that pylatexenc leaves alone, changes in meaning, or takes from bitmap fonts."""
 NEEDS_NO_PACKAGE = re.compile("(?![«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų])[ -ſΑ-Ωα-ω–—‘’“”…≤≥]")
 """The characters for which pylatexenc's command compiles in a plain document."""
 
 
 def latex_text(text: str) -> str:
     characters = unicodedata.normalize("NFC", " ".join(text.split()))
-    return "".join(_character(own) + "{}" * (own + after == "--") for own, after in pairwise(characters + " "))
+    return "".join(
+        _character(character) + "{}" * (character + after == "--") for character, after in pairwise(characters + " ")
+    )
 
 
 def tables_latex(name: str, tables: Sequence[Table]) -> str:

@@ -18,13 +18,13 @@ from raycl.report.tables.table import ABSENT, Table
 
 FORMATS = {"tex": "LaTeX", "md": "Markdown", "csv": "CSV"}
 MOST_COLUMNS = 9
-"""A wider table is cut into parts, so that it fits a printed page."""
+"""The most grouped columns of a table. A wider one is cut into parts, so that it fits a printed page."""
 
 
 def page(
     results: StoredSweep, tables: Mapping[str, Sequence[Table]], plots: Sequence[Plot], written: Mapping[str, bytes]
 ) -> str:
-    """`written` holds the report's other files, by path."""
+    """The text of report.html. `written` holds the report's other files, by path."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["base64"] = lambda data: b64encode(data).decode()
     environment.filters["width"] = lambda png: Image.open(io.BytesIO(png)).width
@@ -39,8 +39,8 @@ def page(
         answers=[*headlines.best_methods(results), *headlines.search_winners(results)],
         warnings=headlines.warnings(results),
         failures=results.failures,
-        first={name: own for name, own in tables.items() if name in MAIN},
-        later={name: own for name, own in tables.items() if name not in MAIN},
+        first={name: group for name, group in tables.items() if name in MAIN},
+        later={name: group for name, group in tables.items() if name not in MAIN},
         plots=grouped(plots, lambda plot: plot.kind),
         exports=export_commands(results),
         written=written,
@@ -52,7 +52,7 @@ def page(
 
 
 def export_commands(results: StoredSweep) -> list[tuple[str, str]]:
-    """For each finished run whose checkpoint is at hand: what it is, and the command that makes a model of it."""
+    """The name and the `raycl export` command of each finished run that still has its last checkpoint."""
     commands = []
     for cell in results.cells:
         backbone = [cell.row.backbone] * (len(results.backbones) > 1)

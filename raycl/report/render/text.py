@@ -24,7 +24,10 @@ def tables_markdown(tables: Sequence[Table]) -> str:
     blocks = []
     for table in tables:
         lines = [
-            [markdown_text(f"{own.name} ({own.group})" if own.group else own.name) for own in table.header],
+            [
+                markdown_text(f"{heading.name} ({heading.group})" if heading.group else heading.name)
+                for heading in table.header
+            ],
             ["---" if heading.words else "---:" for heading in table.header],
             *([cell(entry) for entry in row] for row in table.rows),
         ]
@@ -34,7 +37,7 @@ def tables_markdown(tables: Sequence[Table]) -> str:
 
 
 def tables_csv(tables: Sequence[Table]) -> str:
-    """Figures are unrounded numbers. Deviations, interval ends and marks have columns of their own."""
+    """The tables as CSV, unrounded. Deviations, interval ends and marks have columns of their own."""
     frames = []
     for table in tables:
         columns: dict[str, list[Any]] = {}
@@ -53,7 +56,7 @@ def tables_csv(tables: Sequence[Table]) -> str:
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """The frame as CSV. Text that starts like a formula gets an apostrophe, so that no spreadsheet runs it."""
 
     def guard(value: object) -> object:
         return f"'{value}" if isinstance(value, str) and re.match(r"\s*[-=+@]|[\t\r]", value) else value

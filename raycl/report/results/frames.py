@@ -20,7 +20,7 @@ from raycl.report.results.stored import Cell, StoredRun, StoredSweep, distinct
 from raycl.store.runs import Step
 
 CELL = ["label", "backbone", "dataset", "tasks"]
-"""Runs are averaged only within one of these."""
+"""The columns that name a table's cell. Runs are averaged only within one cell."""
 RESULTS = [
     *("label", "method", "dataset", "tasks", "seed", "step"),
     *("accuracy", "mean_class_recall", "task_mean_accuracy", "ece"),
@@ -165,4 +165,4 @@ FRAMES: dict[str, Callable[[StoredSweep], pd.DataFrame]] = {
     "matrix": matrix_frame,
     "losses": losses_frame,
 }
-"""Those that every report has, by the name of their file."""
+"""The data frames that every report has, by the name of their file."""

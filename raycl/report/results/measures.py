@@ -11,7 +11,7 @@ from raycl.store.runs import Step
 from raycl.store.sweeps import RowRecord
 
 Reduce = Callable[[list[Step]], float | None]
-"""None where the figure is undefined, or was not measured."""
+"""Makes one figure of a run's steps, or None where the figure is undefined or was not measured."""
 
 
 @dataclass(frozen=True)
@@ -82,14 +82,14 @@ def accuracy_matrix(steps: Sequence[Step], row: RowRecord) -> list[list[float | 
         step.details["task_accuracy"] + (step.details.get("future_accuracy", []) if scores_whole_matrix(row) else [])
         for step in steps
     ]
-    return [own + [None] * (row.tasks - len(own)) for own in rows]
+    return [scored + [None] * (row.tasks - len(scored)) for scored in rows]
 
 
 def on_task(task: int, during: slice, row: RowRecord) -> Reduce:
     """The mean accuracy on one task, counted from 0, over some steps. None unless all of them scored it."""
 
     def reduce(steps: list[Step]) -> float | None:
-        values = [own[task] for own in accuracy_matrix(steps[during], row)]
+        values = [after_step[task] for after_step in accuracy_matrix(steps[during], row)]
         return None if None in values else _mean(values)
 
     return reduce

@@ -55,7 +55,7 @@ def keep_rows(results: StoredSweep, labels: Sequence[str]) -> StoredSweep:
 
 
 def relabel(results: StoredSweep, labels: Mapping[str, str]) -> StoredSweep:
-    """`labels` gives some rows' new labels."""
+    """The results with some rows renamed. `labels` maps old labels to new ones."""
     if len({labels.get(label, label) for label in results.labels}) < len(results.labels):
         raise InputError("two rows would have the same label. Give each its own.", "--label")
 
@@ -68,7 +68,7 @@ def relabel(results: StoredSweep, labels: Mapping[str, str]) -> StoredSweep:
 
 def _set_apart(sweep: StoredSweep, known: list[Cell], field: str, same: Callable[[Cell, Cell], bool]) -> StoredSweep:
     """Rename each value of `field` that stands for something else in the `known` cells."""
-    own: list[str] = distinct(getattr(cell.row, field) for cell in sweep.cells)
+    incoming: list[str] = distinct(getattr(cell.row, field) for cell in sweep.cells)
     taken: list[str] = distinct(getattr(cell.row, field) for cell in known)
 
     def fits(old: str, new: str) -> bool:
@@ -76,16 +76,18 @@ def _set_apart(sweep: StoredSweep, known: list[Cell], field: str, same: Callable
         return all(same(theirs, cell) for theirs in known if getattr(theirs.row, field) == new for cell in ours)
 
     def rename(old: str) -> str:
-        earlier = [old, *(name for name in taken if name.startswith(f"{old} [") and name not in own)]
+        earlier = [old, *(name for name in taken if name.startswith(f"{old} [") and name not in incoming)]
         if field == "backbone":  # its label is its folder's name, which differs from machine to machine
-            twins = [name for name in taken if name not in own and _weights(known, name) & _weights(sweep.cells, old)]
+            twins = [
+                name for name in taken if name not in incoming and _weights(known, name) & _weights(sweep.cells, old)
+            ]
             earlier = [old, *twins, *earlier] if old in taken else [*twins, *earlier]
         fresh = (f"{old} [{sweep.record.name}{f' {number}' if number > 1 else ''}]" for number in count(1))
         fitting = next((name for name in earlier if fits(old, name)), None)
-        return fitting or next(name for name in fresh if name not in taken and name not in own)
+        return fitting or next(name for name in fresh if name not in taken and name not in incoming)
 
     names: dict[str, str] = {}
-    for old in own:
+    for old in incoming:
         names[old] = new if (new := rename(old)) not in names.values() else old
 
     def renamed(record: RowRecord | StudyRecord | None) -> Any:
@@ -150,5 +152,7 @@ def _pooled(one: Cell, other: Cell) -> Cell:
 def _once_a_seed(runs: Iterable[StoredRun]) -> list[StoredRun]:
     furthest: dict[int, StoredRun] = {}
     for run in runs:
-        furthest[run.record.seed] = max(furthest.get(run.record.seed, run), run, key=lambda own: len(own.steps))
+        furthest[run.record.seed] = max(
+            furthest.get(run.record.seed, run), run, key=lambda candidate: len(candidate.steps)
+        )
     return list(furthest.values())

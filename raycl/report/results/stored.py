@@ -23,7 +23,7 @@ K = TypeVar("K")
 
 
 class Column(NamedTuple):
-    """Figures are ranked and compared only within one of these."""
+    """A table's column. Figures are ranked and compared only within a column."""
 
     backbone: str
     dataset: str
@@ -65,7 +65,7 @@ class Cell:
     study: StudyRecord | None
     running: bool
     search_seconds: float | None = None
-    """Training and validation, summed over the study's stored trials."""
+    """Seconds of training and validation, summed over the study's stored trials."""
     claims: tuple[Claim, ...] = ()
     """What the sweep file quotes from papers for this cell, and for rows of its column that the sweep lacks."""
 
@@ -88,7 +88,7 @@ class Cell:
 
     @cached_property
     def finished(self) -> list[StoredRun]:
-        """Only these count in a mean, because accuracy falls with each task."""
+        """The runs that learned every task. No other counts in a mean, because accuracy falls with each task."""
         return [run for run in self.runs if len(run.steps) == self.row.tasks]
 
     @property
@@ -147,7 +147,7 @@ class StoredSweep:
         return grouped(self.cells, lambda cell: cell.column)
 
     def heading(self, study: StudyRecord) -> str:
-        """Of the column that `study` searched on."""
+        """The heading of the study's column."""
         cells = self.columns.get(Column.of(study))
         return cells[0].heading if cells else Column.of(study).title
 
@@ -174,7 +174,7 @@ class StoredSweep:
 
 
 def open_sweep(address: str | Folder) -> StoredSweep:
-    """A sweep's folder, `<output>/<name>`, or one that `raycl pack` wrote."""
+    """Read a sweep's folder, `<output>/<name>`, or one that `raycl pack` wrote."""
     folder = address if isinstance(address, Folder) else sweep_folder(address)
     record = load_sweep(folder).model_copy(update={"name": folder.name})
     root = output_of(folder).root
@@ -207,7 +207,7 @@ def load_results(output: Output, record: SweepRecord) -> StoredSweep:
 
     def seconds(study: StudyRecord) -> float | None:
         keys = {trial.run for trial in study.trials if trial.run}
-        steps = [step for own in pool.map(lambda key: output.run(key).steps(), keys) for step in own]
+        steps = [step for trial_steps in pool.map(lambda key: output.run(key).steps(), keys) for step in trial_steps]
         times = [step.metrics.get(name, 0) for step in steps for name in ("train_seconds", "test_seconds")]
         return sum(times) if times else None
 

@@ -55,7 +55,7 @@ FURTHER: dict[str, tuple[str, Sequence[Measure], str]] = {
 
 
 def accuracy_table(cells: Sequence[Cell], brief: bool = False) -> Table:
-    """A `brief` one, for a paper, has no columns for seeds, trials and time."""
+    """The main table. A `brief` one, for a paper, has no seeds, trials or time, and no advice in its notes."""
     grid = Grid(cells)
     for column in grid.by_column:
         for measure in measures.headline(column[0].row):
@@ -73,19 +73,19 @@ def accuracy_table(cells: Sequence[Cell], brief: bool = False) -> Table:
         notes.append("Trials is the search budget that chose a row's settings, on validation data.")
     if varied := distinct(cell.heading for cell in cells if _orders(cell) > 1):
         notes.append(f"Each seed has its own class order on {'; '.join(varied)}.")
-    notes += [f"Warning for {text}" for text in cautions(cells)]
+    notes += cautions(cells, advice=False) if brief else [f"Warning for {text}" for text in cautions(cells)]
     table = grid.table("Accuracy", notes)
     return table if brief else with_cost(table)
 
 
 def further_table(name: str, cells: Sequence[Cell]) -> Table | None:
-    """None if no finished run has any of its figures."""
-    title, own, note = FURTHER[name]
-    if all(measure.mean(cell) is None for measure in own for cell in cells):
+    """The table that `FURTHER` describes, or None if no finished run has any of its figures."""
+    title, shown, note = FURTHER[name]
+    if all(measure.mean(cell) is None for measure in shown for cell in cells):
         return None
     grid = Grid(cells)
     for column in grid.by_column:
-        for measure in own:
+        for measure in shown:
             grid.add_measure(measure, column)
     scenario = cells[0].scenario
     note = note.format(among="that task's own classes" if scenario.names_later_tasks else scenario.among)

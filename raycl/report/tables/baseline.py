@@ -23,7 +23,7 @@ HOLM_NOTE = "Each p has Holm's correction over the rows of its column."
 
 
 def baseline_table(label: str | None, cells: Sequence[Cell]) -> Table | None:
-    """By default against `zero_shot`, or else the first row that has a finished run and is no joint bound."""
+    """Each row's difference from a baseline: by default `zero_shot`, or the first finished row that is no bound."""
     candidates = [cell for cell in cells if cell.finished and label in (None, cell.row.label)]
     if not candidates:
         return None

@@ -31,7 +31,7 @@ class Claim(NamedTuple):
 
 
 def claims_in_file(published: Sequence[Published], row: RowRecord, labels: Collection[str]) -> Iterator[Claim]:
-    """An entry without figures for `row` still gives a claim, which holds its known differences."""
+    """The sweep file's claims for `row`. An entry without figures for it still gives one, with its differences."""
     ours = {_spelling(label) for label in labels} if published else set()
     for entry in published:
         if not _is_for(entry, row):
@@ -48,13 +48,13 @@ def claims_in_file(published: Sequence[Published], row: RowRecord, labels: Colle
 
 
 def shipped_claims(row: RowRecord, file: str) -> list[Claim]:
-    """Those of `file` with this row's method, backbone, benchmark and number of tasks."""
+    """The claims in `file` with this row's method, backbone, benchmark and number of tasks."""
     return shipped(file).get((row.method, row.backbone, row.benchmark, row.tasks), [])
 
 
 @cache
 def shipped(file: str) -> dict[tuple[str, str, str, int], list[Claim]]:
-    """After the six columns that say what a line is for, each is a figure. Spaces separate a list's numbers."""
+    """A shipped file's claims. Each column after the sixth is a figure, and spaces separate a list's numbers."""
     claims: dict[tuple[str, str, str, int], list[Claim]] = {}
     for line in csv.DictReader(files("raycl.report.tables").joinpath(file).read_text("utf-8").splitlines()):
         key = (line.pop("method"), line.pop("backbone"), line.pop("dataset"), int(line.pop("tasks")))

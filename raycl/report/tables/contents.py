@@ -27,9 +27,9 @@ def main_tables(results: StoredSweep, brief: bool = False) -> list[Table]:
 def all_tables(
     results: StoredSweep, baseline: str | None, cost: bool = False, brief: bool = False
 ) -> dict[str, list[Table]]:
-    """By file name. A kind of table with nothing to show is left out."""
+    """The report's tables, by file name. A kind of table with nothing to show is left out."""
     tables = {name: _build(builder, results) for name, builder in _builders(baseline, brief).items()}
-    return {name: list(map(with_cost, own)) if cost else own for name, own in tables.items() if own}
+    return {name: list(map(with_cost, group)) if cost else group for name, group in tables.items() if group}
 
 
 def _builders(baseline: str | None, brief: bool) -> dict[str, Builder]:

@@ -78,20 +78,21 @@ def _latency_table(cells: Sequence[Cell]) -> Table:
 
 
 def with_cost(table: Table) -> Table:
-    """With training time and any GPU-hours, summed over the datasets and splits that it has across."""
+    """The table with columns for training time and any GPU-hours, summed over its datasets and splits."""
     if any(heading.name == measures.TRAIN_SECONDS.name for heading in table.header):
         return table
-    across = {cell.heading for own in table.cells for cell in own} & {heading.group for heading in table.header}
-    by_row = [[cell for cell in own if not across or cell.heading in across] for own in table.cells]
-    cells = [cell for own in by_row for cell in own]
+    groups = {heading.group for heading in table.header}
+    across = {cell.heading for row_cells in table.cells for cell in row_cells} & groups
+    by_row = [[cell for cell in row_cells if not across or cell.heading in across] for row_cells in table.cells]
+    cells = [cell for row_cells in by_row for cell in row_cells]
     costs = [measures.TRAIN_SECONDS, *[measures.GPU_HOURS] * any(map(measures.GPU_HOURS.mean, cells))]
-    sums = [[_sum(cost, own, len(across) or 1) for cost in costs] for own in by_row]
+    sums = [[_sum(cost, row_cells, len(across) or 1) for cost in costs] for row_cells in by_row]
     summed, devices = ", summed over the columns" if len(across) > 1 else "", _devices(cells)
     note = [f"Cost is of one seed{summed}, without the search, on {devices}."] if devices else []
     return replace(
         table,
         header=[*table.header, *(Heading(cost.name) for cost in costs)],
-        rows=[row + own for row, own in zip(table.rows, sums, strict=True)],
+        rows=[row + row_sums for row, row_sums in zip(table.rows, sums, strict=True)],
         notes=[table.notes[0], *note, *table.notes[1:]],
     )
 

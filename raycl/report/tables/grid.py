@@ -14,7 +14,7 @@ QUOTED = "(published)"
 """Follows the label of a row that holds a paper's figures."""
 
 Fact = Callable[[list[Cell]], Entry]
-"""Something about a whole row."""
+"""Makes an entry about a whole row, such as its number of seeds, from the row's cells."""
 
 
 class Grid:
@@ -25,11 +25,11 @@ class Grid:
         self._rows = grouped(cells, lambda cell: cell.row.label)
         self._header: list[Heading] = []
         self._columns: list[list[Entry]] = []
-        self.add_fact("Method", lambda own: label_entry(own[0]), words=True)
+        self.add_fact("Method", lambda row_cells: label_entry(row_cells[0]), words=True)
 
     def add_fact(self, name: str, fact: Fact, words: bool = False) -> None:
         self._header.append(Heading(name, words=words))
-        self._columns.append([fact(own) for own in self._rows.values()])
+        self._columns.append([fact(row_cells) for row_cells in self._rows.values()])
 
     def add_column(self, name: str, cells: Sequence[Cell], entries: Iterable[Entry], group: str = "") -> None:
         """`cells` are those of one dataset and split, which heads the column unless `group` does."""
@@ -68,13 +68,13 @@ def table_of(
 
     The table takes its backbone and scenario from `like`, or else from the first cell.
     """
-    cells = distinct(cell for own in behind for cell in own)
+    cells = distinct(cell for row_cells in behind for cell in row_cells)
     like = like or cells[0]
     return Table(title, like.row.backbone, header, rows, [*notes, *mark_notes(cells)], behind, kind_of(like))
 
 
 def kind_of(cell: Cell) -> str:
-    """Empty for the usual case: class-incremental, and scored on the test set."""
+    """The scenario and the scored split, for a subtitle. Empty for class-incremental runs on the test set."""
     split = "on validation data" if cell.row.scored_on == "validation" else ""
     return ", ".join(filter(None, [cell.scenario.known_as, split]))
 
@@ -103,17 +103,17 @@ def spread_entry(values: Sequence[float], mark: str) -> Entry:
 
 
 def competes(cell: Cell) -> bool:
-    """A joint bound does not, nor does a partial cell, whose missing seeds may be the bad ones."""
+    """Whether the cell is ranked. A joint bound is not, nor a partial cell, whose missing seeds may be the worst."""
     return bool(cell.finished) and not cell.partial and not cell.row.joint
 
 
 def ranked_entries(measure: Measure, cells: Sequence[Cell]) -> list[Entry]:
-    """For the cells of one column."""
+    """The entries of one column's cells, with the best two marked."""
     return ranked([measure_entry(measure, cell) for cell in cells], list(map(competes, cells)), measure)
 
 
 def ranked(entries: list[Entry], competing: Sequence[bool], measure: Measure) -> list[Entry]:
-    """Means that print alike share a rank."""
+    """The entries with the best two marked. Means that print alike share a rank."""
     shown = [
         round(entry.numbers[""], 2) if entry.numbers and counts else None
         for entry, counts in zip(entries, competing, strict=True)
@@ -140,11 +140,13 @@ def missing(cell: Cell) -> Entry:
 
 
 def metric_names(cells: Sequence[Cell]) -> str:
-    """As in "test accuracy"."""
+    """The name of the cells' metric, as in "test accuracy"."""
     datasets: dict[str, list[str]] = {}
     for metric, dataset in distinct((cell.row.metric, cell.row.dataset) for cell in cells):
         datasets.setdefault(metric.replace("_", " "), []).append(dataset)
-    names = [f"{metric} ({', '.join(own)})" for metric, own in datasets.items()] if len(datasets) > 1 else datasets
+    names = (
+        [f"{metric} ({', '.join(labels)})" for metric, labels in datasets.items()] if len(datasets) > 1 else datasets
+    )
     return f"{cells[0].row.scored_on} {' and '.join(names)}"
 
 

@@ -1,5 +1,6 @@
 """What a reader wants first: who won, by how much and at what cost, and what to beware of."""
 
+import re
 from collections.abc import Sequence
 
 from raycl.errors import some
@@ -44,9 +45,15 @@ def search_winners(results: StoredSweep) -> list[str]:
     ]
 
 
-def cautions(cells: Sequence[Cell]) -> list[str]:
-    """Planning's warnings."""
-    return _by_text([(cell, text) for cell in cells for text in cell.row.cautions])
+def cautions(cells: Sequence[Cell], advice: bool = True) -> list[str]:
+    """Planning's warnings. Without `advice`, each is cut to its first sentence, which states the finding."""
+    found = [(cell, text) for cell in cells for text in cell.row.cautions]
+    return _by_text(found if advice else [(cell, _first_sentence(text)) for cell, text in found])
+
+
+def _first_sentence(text: str) -> str:
+    """A full stop inside brackets, as in a list of class names, ends no sentence."""
+    return re.split(r"(?<=\.) (?=[A-Z](?![^(]*\)))", text, maxsplit=1)[0]
 
 
 def warnings(results: StoredSweep) -> list[str]:
@@ -65,8 +72,8 @@ def warnings(results: StoredSweep) -> list[str]:
 def _by_text(found: Sequence[tuple[Cell, str]]) -> list[str]:
     """Each text once, after the cells that it concerns."""
     sentences = []
-    for text, own in grouped(found, lambda pair: pair[1]).items():
-        columns = grouped(distinct(cell for cell, _ in own), lambda cell: cell.heading)
+    for text, pairs in grouped(found, lambda pair: pair[1]).items():
+        columns = grouped(distinct(cell for cell, _ in pairs), lambda cell: cell.heading)
         places = [f"{some(distinct(c.row.label for c in cells), 4)} on {heading}" for heading, cells in columns.items()]
         sentences.append(f"{'; '.join(places)}: {text}")
     return sentences

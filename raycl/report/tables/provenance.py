@@ -36,9 +36,9 @@ def with_search_note(table: Table, cells: Sequence[Cell]) -> Table:
     columns = {cell.column for row in table.cells for cell in row}
     searched = [(cell, cell.study) for cell in cells if cell.study and cell.column in columns]
     notes, groups = [], grouped(searched, lambda pair: _data_seen(*pair))
-    for seen, own in groups.items():
-        rows = some(distinct(cell.row.label for cell, _ in own), 4)
-        place = f" on {some(distinct(cell.heading for cell, _ in own), 4)}" if len(groups) > 1 else ""
+    for seen, pairs in groups.items():
+        rows = some(distinct(cell.row.label for cell, _ in pairs), 4)
+        place = f" on {some(distinct(cell.heading for cell, _ in pairs), 4)}" if len(groups) > 1 else ""
         notes.append(f"The settings of {rows}{place} were searched on validation images of {seen}.")
     return replace(table, notes=[*table.notes, *notes])
 
@@ -55,7 +55,7 @@ def _tasks_seen(study: StudyRecord) -> str:
 
 
 def settings_table(cells: Sequence[Cell]) -> Table | None:
-    """For an appendix. Datasets on which a row has the same settings share a line."""
+    """Every row's settings, for an appendix. Datasets on which a row has the same settings share a line."""
     alike = grouped([cell for cell in cells if cell.settings], lambda cell: (cell.row.label, json.dumps(cell.settings)))
     if not (behind := list(alike.values())):
         return None
@@ -67,11 +67,11 @@ def settings_table(cells: Sequence[Cell]) -> Table | None:
     columns = len(distinct(cell.column for cell in cells))
     rows = [
         [
-            label_entry(own[0]),
-            Entry(", ".join(f"{name}={_written(value)}" for name, value in own[0].settings.items())),
-            Entry("all" if len(own) == columns > 1 else "; ".join(cell.heading for cell in own)),
+            label_entry(row_cells[0]),
+            Entry(", ".join(f"{name}={_written(value)}" for name, value in row_cells[0].settings.items())),
+            Entry("all" if len(row_cells) == columns > 1 else "; ".join(cell.heading for cell in row_cells)),
         ]
-        for own in behind
+        for row_cells in behind
     ]
     note = "The settings of the final runs: defaults, the sweep file's values, and each search's winner."
     return table_of("Settings", header, rows, [note], behind)
@@ -140,7 +140,7 @@ def _range(allowed: Mapping[str, Any]) -> str:
 
 
 def _written(value: Any) -> str:
-    """As a sweep file would give it, and unrounded, so that it can be copied into one."""
+    """A value as a sweep file would give it, unrounded, so that it can be copied into one."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

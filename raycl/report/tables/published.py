@@ -36,7 +36,7 @@ FIGURE_CAVEATS = {
     "classes: the two do not compare.",
     "latency_ms": "The paper names no dataset for its latencies, and its hardware is not yours.",
 }
-"""About figures that raycl ships."""
+"""Known differences that concern single figures of those that raycl ships."""
 SCORED_ALONE = "Ours scores each test image alone. In the method's own code, a prediction depends on its batch-mates."
 AVG_STD = "avg_std"
 
@@ -57,7 +57,7 @@ class Comparison(NamedTuple):
 
 
 def measure_named(name: str, row: RowRecord, metric: str) -> Measure:
-    """Ours for a figure of `Figures`, in the paper's `metric`."""
+    """raycl's measure for a figure of `Figures`, in the paper's `metric`."""
     row = row.model_copy(update={"metric": metric})
     return {
         "avg": measures.avg_of(row),
@@ -85,7 +85,7 @@ def measure_named(name: str, row: RowRecord, metric: str) -> Measure:
 
 
 def published_table(cells: Sequence[Cell]) -> Table | None:
-    """What the sweep file quotes; for a cell that it gives no figure for, the papers' main tables."""
+    """Our figures beside those that the sweep file quotes, or where it has none, the papers' main tables."""
     found = [
         Comparison(cell, claim)
         for column in by_column(cells)
@@ -116,7 +116,7 @@ def other_rows(column: Sequence[Cell]) -> list[Claim]:
 
 
 def published_latencies(cell: Cell, column: Sequence[Cell]) -> list[tuple[str, dict[int, float]]]:
-    """Each source, with its latencies by step. A shorter list than the tasks is of the last steps."""
+    """Each source, with its latencies by step. A list shorter than the tasks covers the last steps."""
     return [
         (claim.source, dict(enumerate(theirs, cell.row.tasks - len(theirs) + 1)))
         for claim in [*quoted_for(cell), *_further_claims(cell, column)]
@@ -134,8 +134,8 @@ def verdicts(results: StoredSweep) -> list[tuple[str, bool | None]]:
     """A sentence for each quoted figure that has a tolerance, and whether ours is within it. None if unchecked."""
     found: list[tuple[str, bool | None]] = []
     for column in results.columns.values():
-        own = [Comparison(cell, claim) for cell in column for claim in quoted_for(cell)]
-        for comparison in own + [Comparison(column[0], claim) for claim in other_rows(column)]:
+        quoted = [Comparison(cell, claim) for cell in column for claim in quoted_for(cell)]
+        for comparison in quoted + [Comparison(column[0], claim) for claim in other_rows(column)]:
             if tolerance := comparison.claim.tolerance:
                 found += _verdicts(comparison, tolerance)
     checked = {claim.source for cell in results.cells for claim in cell.claims}
@@ -229,13 +229,14 @@ def _differences_in_data(row: RowRecord) -> Iterator[str]:
 
 
 def _table(title: str, comparisons: list[Comparison]) -> Table | None:
-    if not (comparisons := [own for own in comparisons if own.claim.values]):
+    if not (comparisons := [compared for compared in comparisons if compared.claim.values]):
         return None
-    given = {name for own in comparisons for name in own.claim.values}
+    given = {name for compared in comparisons for name in compared.claim.values}
     names = [name for name in Figures.model_fields if name in given]
     first = comparisons[0].cell
     differences = list(map(_differences, comparisons))
-    numbers = {text: number for number, text in enumerate(distinct(x for own in differences for x in own), 1)}
+    sentences = distinct(text for row_differences in differences for text in row_differences)
+    numbers = {text: number for number, text in enumerate(sentences, 1)}
 
     figures = [
         Heading(part, measure_named(name, first.row, first.row.metric).name)
@@ -243,32 +244,34 @@ def _table(title: str, comparisons: list[Comparison]) -> Table | None:
         for part in ("Ours", "Paper", "Δ")
     ]
     # With one dataset, its name need not come between a method and its figures.
-    place = 1 if len({own.cell.column for own in comparisons}) > 1 else 1 + len(figures)
+    place = 1 if len({compared.cell.column for compared in comparisons}) > 1 else 1 + len(figures)
     header = [Heading("Method", words=True), *figures]
     header += [Heading(name, words=True) for name in ("Differences", "Source", "Metric")]
     header.insert(place, Heading("Dataset", words=True))
     rows = []
-    for comparison, own in zip(comparisons, differences, strict=True):
+    for comparison, row_differences in zip(comparisons, differences, strict=True):
         cell, claim = comparison
         row = [Entry(claim.other_row) if claim.other_row else label_entry(cell)]
         row += [entry for name in names for entry in _three_entries(comparison, name)]
         row.append(
-            Entry(" ".join(f"({number})" for number in sorted(map(numbers.__getitem__, own)))) if own else ABSENT
+            Entry(" ".join(f"({number})" for number in sorted(map(numbers.__getitem__, row_differences))))
+            if row_differences
+            else ABSENT
         )
         row += [Entry(claim.source), Entry(claim.metric.replace("_", " "))]
         row.insert(place, Entry(cell.heading))
         rows.append(row)
 
-    sources = distinct(own.claim.source for own in comparisons)
+    sources = distinct(compared.claim.source for compared in comparisons)
     notes = [
         "Ours is in the paper's metric, and Δ is ours less the paper's. Accuracies are in percent. The numbers under "
         "Differences name what is known to differ; other things may.",
         *(f"({number}) {text}" for text, number in numbers.items()),
         *(f"{source}: {CITATIONS[source]}." for source in sources if source in CITATIONS),
     ]
-    if absent := distinct(own.claim.other_row for own in comparisons if own.claim.other_row):
+    if absent := distinct(compared.claim.other_row for compared in comparisons if compared.claim.other_row):
         notes.append(f"This sweep has no row for {some(absent, 8)}.")
-    behind = [[] if own.claim.other_row else [own.cell] for own in comparisons]
+    behind = [[] if compared.claim.other_row else [compared.cell] for compared in comparisons]
     return table_of(title, header, rows, notes, behind, first)
 
 

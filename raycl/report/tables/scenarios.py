@@ -17,7 +17,7 @@ Figure = tuple[Measure, Quote | None]
 
 
 def task_tables(cells: Sequence[Cell]) -> list[Table]:
-    """MTIL's: a block of rows each for Transfer, Avg and Last, and a column for each task."""
+    """Tables in MTIL's layout: a block of rows each for Transfer, Avg and Last, and a column for each task."""
     return [_by_task(column) for column in _columns(cells, "by_task")]
 
 
@@ -30,7 +30,11 @@ def few_shot_tables(cells: Sequence[Cell]) -> list[Table]:
 
 
 def _columns(cells: Sequence[Cell], table: str) -> list[list[Cell]]:
-    return [own for own in by_column(cells) if own[0].scenario.table == table and any(cell.finished for cell in own)]
+    return [
+        column
+        for column in by_column(cells)
+        if column[0].scenario.table == table and any(cell.finished for cell in column)
+    ]
 
 
 def _by_task(cells: Sequence[Cell]) -> Table:
@@ -52,8 +56,8 @@ def _by_task(cells: Sequence[Cell]) -> Table:
         ]
         figures.insert(0, (replace(whole, name="Average"), _named(whole.name.lower())))
         starts.append(len(rows))
-        own, cells_behind = _rows(cells, figures)
-        rows += [[label, Entry(whole.name), *entries] for label, *entries in own]
+        block, cells_behind = _rows(cells, figures)
+        rows += [[label, Entry(whole.name), *entries] for label, *entries in block]
         behind += cells_behind
     header = [Heading("Method", words=True), Heading("Figure", words=True), *_headings(cells, figures)]
     among = cells[0].scenario.among
@@ -124,9 +128,9 @@ def _rows(cells: Sequence[Cell], figures: Sequence[Figure]) -> tuple[list[list[E
 
 
 def _quoted(cells: Sequence[Cell]) -> list[tuple[str, Claim]]:
-    own = [(cell.row.label, claim) for cell in cells for claim in cell.claims if not claim.other_row]
+    quoted = [(cell.row.label, claim) for cell in cells for claim in cell.claims if not claim.other_row]
     others = [(str(claim.other_row), claim) for claim in other_rows(cells)]
-    return [(label, claim) for label, claim in own + others if claim.values or claim.figures.by_task]
+    return [(label, claim) for label, claim in quoted + others if claim.values or claim.figures.by_task]
 
 
 def _notes(cells: Sequence[Cell], note: str) -> list[str]:
@@ -143,7 +147,7 @@ def _headings(cells: Sequence[Cell], figures: Sequence[Figure]) -> list[Heading]
 
 
 def _task_names(cell: Cell, taken: Sequence[str]) -> list[str]:
-    """A name that would head two columns gets its task's number."""
+    """The tasks' names. One that would head two columns gets its task's number."""
     names = cell.row.task_names or [f"Task {task}" for task in range(1, cell.row.tasks + 1)]
     return [f"{name} ({task})" if [*names, *taken].count(name) > 1 else name for task, name in enumerate(names, 1)]
 
@@ -157,5 +161,5 @@ def _of_task(task: int) -> Quote:
 
 
 def _without_deviation(entry: Entry) -> Entry:
-    """These tables are too wide for it. The CSV file keeps it."""
+    """The entry without its deviation, for which these wide tables have no room. The CSV file keeps it."""
     return replace(entry, text=points(entry.numbers[""])) if entry.numbers else entry

@@ -27,11 +27,11 @@ ABSENT = Entry("–")
 class Heading(NamedTuple):
     name: str
     group: str = ""
-    """Neighbours in one group share a heading above their own."""
+    """A heading that neighbouring columns share, above their own."""
     words: bool = False
     """Words are aligned left, and figures right."""
     prose: bool = False
-    """Whether its entries can be too long for one line."""
+    """Whether the column's entries can be too long for one line."""
 
     def __str__(self) -> str:
         return f"{self.group}: {self.name}" if self.group else self.name
@@ -45,7 +45,7 @@ class Table:
     rows: list[list[Entry]]
     notes: list[str]
     cells: list[list[Cell]]
-    """Those behind each row."""
+    """The cells whose figures each row shows."""
     kind: str = ""
     """The scenario, unless it is class-incremental, and the split, unless it is the test set."""
     breaks: tuple[int, ...] = ()
@@ -54,7 +54,7 @@ class Table:
     @property
     def groups(self) -> list[tuple[str, int]]:
         """The upper line of headings, each with the number of columns under it."""
-        return [(group, len(list(own))) for group, own in groupby(heading.group for heading in self.header)]
+        return [(group, len(list(members))) for group, members in groupby(heading.group for heading in self.header)]
 
     @property
     def subtitle(self) -> str:
@@ -73,10 +73,10 @@ class Table:
         common = [position for position in positions if not self.header[position].group]
         batches: list[list[int]] = [[]]
         for group, members in groupby(positions, lambda position: self.header[position].group):
-            own = list(members) if group else []
-            if own and batches[-1] and len(batches[-1]) + len(own) > most:
+            grouped = list(members) if group else []
+            if grouped and batches[-1] and len(batches[-1]) + len(grouped) > most:
                 batches.append([])
-            batches[-1] += own
+            batches[-1] += grouped
         if not whole_groups:
             batches = [batch[start : start + most] for batch in batches for start in range(0, len(batch) or 1, most)]
         return [self._columns(sorted(common + batch)) for batch in batches]
