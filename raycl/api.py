@@ -50,8 +50,8 @@ def read_results(sweep_folder: str | PathLike[str]) -> Results:
 
 
 def _results(stored: StoredSweep, folder: Folder) -> Results:
-    frames = (FRAMES[name](stored) for name in ("results", "summary", "trials", "matrix", "losses"))
-    return Results(str(folder), stored.record.state == "finished", *frames, anytime_frame(stored))
+    builders = [*(FRAMES[name] for name in ("results", "summary", "trials", "matrix", "losses")), anytime_frame]
+    return Results(str(folder), stored.record.state == "finished", *(build(stored) for build in builders))
 
 
 def run_sweep(

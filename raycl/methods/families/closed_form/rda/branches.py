@@ -25,7 +25,7 @@ class TsaRda(Rda, name="tsa_rda"):
     prediction_settings = (*Rda.prediction_settings, "own_branches")
     templates = TEMPLATES
     returning_classes = False
-    learns_online = None
+    learns_online = None  # type: ignore[assignment]
     why_not = {"returning_classes": "It scores a class in the branch of the one task that brought it."}
     loss_within_task = True
 
