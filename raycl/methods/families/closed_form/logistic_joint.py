@@ -68,7 +68,7 @@ class LogisticJoint(Method, name="logistic_joint"):
         c: PositiveFloat = Field(
             10.0, description="The weight of the summed cross-entropy against ½‖W‖², at a total variance of 1."
         )
-        iterations: PositiveInt = Field(1000, description="Of L-BFGS after each task, at most.")
+        iterations: PositiveInt = Field(1000, description="The most iterations of L-BFGS after each task.")
         unprojected: bool = Field(
             False,
             description="Whether it probes the features before the image tower's projection, as the CLIP paper does.",

@@ -1,4 +1,4 @@
-"""N: examples, B: batch, C: seen classes, D: joint width, W: the image tower's own width, R: rank."""
+"""BOFA. Shapes: N: examples, B: batch, C: seen classes, D: joint width, W: the image tower's own width, R: rank."""
 
 import math
 from collections.abc import Callable
@@ -10,14 +10,14 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor, nn
 
 from raycl import Batch, Method, Needs, Predictor, Task, TrainingSettings, cosine
-from raycl.blocks import momentum_sgd
+from raycl.blocks import by_epoch, momentum_sgd
 from raycl.methods.families.heads.discriminant import Discriminant
 
 LOW_RANK_DECAY = 1e-3
 
 
 class Bofa(Method, name="bofa"):
-    """BOFA: the image projection alone learns, and keeps of each task only what earlier tasks' features hardly feel.
+    """BOFA: the image projection alone learns, and keeps of each task only the change that earlier tasks hardly feel.
 
     Li et al., Bridge-Layer Orthogonal Low-Rank Fusion for CLIP-Based Class-Incremental Learning, AAAI 2026, as C3Box
     has it. That code searches λ as the text's share of a prototype and then uses it as the image's, and runs the
@@ -26,19 +26,22 @@ class Bofa(Method, name="bofa"):
     """
 
     class Settings(TrainingSettings):
-        epochs: PositiveInt = Field(15, description="Of the first stage, in which the whole projection learns.")
+        epochs: PositiveInt = Field(15, description="Passes of the first stage, which trains the whole projection.")
         batch_size: PositiveInt = 128
         lr: PositiveFloat = Field(0.05, description="The first stage's learning rate at its peak.")
         augment: Literal["none"] = Field("none", description="It learns from plain images.")
-        weight_decay: NonNegativeFloat = Field(0.05, description="In the first stage.")
+        weight_decay: NonNegativeFloat = Field(0.05, description="The first stage's weight decay.")
         rank: PositiveInt = Field(64, description="The directions that a later task may change.")
-        low_rank_epochs: NonNegativeInt = Field(2, description="Of the second stage. Task 1 adds them to its first.")
+        low_rank_epochs: NonNegativeInt = Field(
+            2, description="Passes of the second stage, which task 1 does not have."
+        )
         low_rank_lr: PositiveFloat = Field(1e-3, description="The second stage's learning rate.")
         text_share: float | None = Field(
             None, ge=0, le=1, description="λ: the text's share of a prototype. By default, the best on task 1's images."
         )
         gaussian_share: float = Field(0.1, ge=0, le=1, description="The Gaussian head's share of the score.")
 
+    version = 2
     space = {
         "lr": {"low": 5e-3, "high": 0.2, "log": True},
         "rank": {"choices": [16, 64, 256]},
@@ -94,8 +97,7 @@ class Bofa(Method, name="bofa"):
             task,
             loss_of(lambda: self.projection_WD),
             momentum_sgd([self.projection_WD], settings.lr, settings.weight_decay),
-            epochs=settings.epochs + settings.low_rank_epochs * (task.index == 0),
-            schedule=cosine(),
+            schedule=by_epoch(cosine()),
         )
         learned_WD: Tensor = self.projection_WD
         if task.index:

@@ -1,4 +1,4 @@
-"""P: prompts in the pool, K: prompts that an image selects, U: distinct selections."""
+"""AttriCLIP. Shapes: P: prompts in the pool, K: prompts that an image selects, U: distinct selections."""
 
 import math
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ class AttriClipOptions(MethodSettings):
     pool_size: int = Field(10, ge=2, description="Prompts in the pool, each with a key.")
     top_k: PositiveInt = Field(3, description="Prompts that an image selects.")
     prompt_length: PositiveInt = Field(12, description="Learned tokens in a prompt.")
-    key_weight: NonNegativeFloat = Field(0.7, description="Of the pull on selected keys towards their image.")
-    diversity_weight: NonNegativeFloat = Field(0.3, description="Of the push between the prompts' text features.")
+    key_weight: NonNegativeFloat = Field(0.7, description="The weight of the pull on keys towards their images.")
+    diversity_weight: NonNegativeFloat = Field(0.3, description="The weight of the loss that keeps prompts apart.")
 
     @model_validator(mode="after")
     def _selection_fits(self) -> Self:
@@ -53,7 +53,7 @@ class AttriClipPrompts(SoftPrompts):
         return " ".join("x" * (settings.top_k * settings.prompt_length))
 
     def select(self, image_BD: Tensor) -> Tensor:
-        """Of shape (B, K), best first."""
+        """The indices of each image's prompts, best first, of shape (B, K)."""
         return (image_BD @ self.keys_PD.T).topk(self.settings.top_k).indices
 
     def texts(self, prepared: Tensor) -> Texts:

@@ -96,7 +96,7 @@ class Generators(nn.Module):
 
 
 class ScaleAndShift(nn.Module):
-    """What the source's batch norms amount to, as it holds them at their initial statistics."""
+    """A learned scale and shift. The source's batch norms are only that, as their statistics never change."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -142,10 +142,10 @@ class Cgil(Method, name="cgil"):
         augment: Literal["none"] = Field("none", description="It learns from plain images.")
         pseudo_features: PositiveInt = Field(256, description="Generated for each class in each round.")
         vae_epochs: PositiveInt = Field(500, description="Passes over each class.")
-        vae_batch_size: PositiveInt = Field(64, description="Of each class.")
+        vae_batch_size: PositiveInt = Field(64, description="The features of each class in a VAE's batch.")
         vae_lr: PositiveFloat = Field(2e-4, description="The VAEs' learning rate at its peaks.")
-        vae_width: PositiveInt = Field(512, description="Of their hidden layers.")
-        latent_width: PositiveInt = Field(256, description="Of their codes.")
+        vae_width: PositiveInt = Field(512, description="The width of a VAE's hidden layers.")
+        latent_width: PositiveInt = Field(256, description="The width of a VAE's latent code.")
 
     names_with_frozen_model = True
     space = {"lr": {"low": 1e-3, "high": 0.1, "log": True}}

@@ -63,6 +63,7 @@ CASES = {
     "clap_joint": {"published": Case(JOINT, per_image=False)},
     "clap_joint_shared": {"published": Case(JOINT, per_image=False)},
     "clap_coop": {"published": Case(CLAP, per_image=False)},
+    "clap_maple": {"published": Case(CLAP | {"warmup_epochs": 0}, per_image=False)},
     "attriclip": {"default": Case({"epochs": 1})},
     "coop": {"default": Case(REPLAY | {"warmup_epochs": 0, "lr": 1e-4})},
     "maple": {"default": Case(REPLAY)},
@@ -77,6 +78,13 @@ CASES = {
     "engine": {"default": Case(BRIEF | {"epochs": 3}, factor=100)},
     "clg_cbm": {
         "default": Case({"epochs": 6, "batch_size": 20, "concepts_per_class": 2, "selection_epochs": 3, "lr": 0.01})
+    },
+    "bofa": {
+        "searched_share": Case(BRIEF | {"epochs": 3, "rank": 6}, factor=10),
+        "given_share": Case(BRIEF | {"epochs": 3, "rank": 6, "text_share": 0.3}, factor=10),
+    },
+    "cgil": {
+        "default": Case({"epochs": 1, "lr": 1e-3, "vae_epochs": 20, "vae_lr": 5e-3, "vae_width": 12, "latent_width": 4})
     },
     "ncm": {"default": Case(factor=100)},
     "ranpac": {"narrow": Case({"width": 24}, factor=100, tolerance=1e-3), "wide": Case({"width": 200}, factor=100)},

@@ -13,13 +13,13 @@ from raycl.blocks import Linear
 class Gaussian(NamedTuple):
     mu: Tensor
     sigma: Tensor | None
-    """None without variational inference."""
+    """The standard deviation, or None without variational inference."""
 
     def of_classes(self, classes: slice) -> "Gaussian":
         return Gaussian(self.mu[..., classes, :], None if self.sigma is None else self.sigma[..., classes, :])
 
     def draw(self, count: int) -> Tensor:
-        """In a new first dimension. A head without σ has a single draw."""
+        """`count` draws, stacked in a new first dimension. A head without σ gives its mean as the only draw."""
         if self.sigma is None:
             return self.mu[None]
         return self.mu + self.sigma * self.mu.new_empty(count, *self.mu.shape).normal_()

@@ -11,14 +11,14 @@ from raycl.methods.families.heads.clap.network import Network
 from raycl.methods.shared import products
 
 IMAGES_A_PASS = 32
-"""Limits memory where each image has its own C × D features."""
+"""The images scored at once where each has its own C × D text features, which limits memory."""
 
 Adapt = Callable[[Tensor, Tensor], Tensor]
-"""From text features and a context, the features that images are scored against. Its result may lead with draws."""
+"""Turns text features and a context into the features that images are scored against, perhaps one set a draw."""
 
 
 class Inference:
-    """Valid until the network's next update."""
+    """Builds predictors from a network. They are valid until its next update."""
 
     def __init__(self, network: Network, per_image: bool = True) -> None:
         self.network, self.prompts, settings = network, network.prompts, network.settings

@@ -47,7 +47,7 @@ class ClapFamily(Method):
         return Inference(self.network, self.per_image).by_name(concepts)
 
     def among_all(self, future: Sequence[ClassText]) -> None:
-        """A future class has no head, so its score does not compare with those of learned classes."""
+        """Not offered. A future class has no head, so its score does not compare with a learned class's."""
 
     def adapted_texts(self) -> Tensor | None:
         return Inference(self.network, self.per_image).adapted_texts()
@@ -82,7 +82,7 @@ class Clap(ClapFamily, Rehearsal, name="clap"):
         self.network.settle(self.memory.examples(task))
 
     def begin(self, phase: Phase) -> list[nn.Parameter]:
-        """Main training has the attention and the heads of the task's own classes. Consolidation has every head."""
+        """Main training updates the attention and the task's own heads. Consolidation updates every head."""
         network, past = self.network, self._past_heads(phase)
         network.vga.train(not phase.consolidating)
         vga = [] if phase.consolidating else network.vga.parameters()
@@ -95,7 +95,7 @@ class Clap(ClapFamily, Rehearsal, name="clap"):
         return objective(self.network, batch, first, phase.consolidating, past)
 
     def _past_heads(self, phase: Phase) -> int:
-        """How many tasks with new classes have none of those that the phase learns."""
+        """The number of heads that stay frozen, because all their classes come before those of the phase."""
         return sum(task.stop <= phase.first for task in self.network.tasks)
 
     def watched(self) -> dict[str, Tensor]:

@@ -9,7 +9,7 @@ from raycl.methods.shared import DescentSettings, RehearsalSettings
 
 
 class ModelSettings(DescentSettings):
-    """What CLAP has whether it learns task by task or jointly."""
+    """The settings that CLAP has whether it learns task by task or jointly."""
 
     # Fixed for each kind of prompt, as in the authors' code.
     attention_heads: ClassVar[int] = 1
@@ -26,7 +26,7 @@ class ModelSettings(DescentSettings):
     adapter_weight: NonNegativeFloat = Field(
         1.0, description="α: the weight of z in a class's feature, H + α·z.", exclude_if=lambda weight: weight == 1
     )
-    dropout: float = Field(0.1, ge=0, lt=1, description="In the visual-guided attention.")
+    dropout: float = Field(0.1, ge=0, lt=1, description="The visual-guided attention's dropout.")
     prior: Literal["static", "language", "data"] = Field(
         "static", description="N(0, I); the head's output for the prompts; or the model's for a part of the batch."
     )
@@ -46,7 +46,7 @@ class ModelSettings(DescentSettings):
 
     @classmethod
     def implied_by(cls, varied: Collection[str]) -> dict[str, object]:
-        # The two shortcuts would hide most of what M does.
+        # Noise on the logits and prediction from the mean would hide most of the effect of M, so both are replaced.
         sampling: dict[str, object] = {"noise": "latent", "inference": "sampled"} if "mc_samples" in varied else {}
         return sampling | ({"prior": "data"} if "prior_context" in varied else {})
 

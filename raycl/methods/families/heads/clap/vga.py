@@ -13,7 +13,7 @@ FEED_FORWARD_WIDTH = 2048
 
 
 class Attention(nn.Module):
-    """What nn.MultiheadAttention computes, from the same initial distribution."""
+    """Multi-head attention, with the results and the initial distribution of nn.MultiheadAttention."""
 
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
@@ -51,7 +51,7 @@ class Attention(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    """What a post-norm nn.TransformerDecoderLayer computes. Contexts that share their text share self-attention."""
+    """A post-norm nn.TransformerDecoderLayer, whose self-attention runs once for contexts with the same text."""
 
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
