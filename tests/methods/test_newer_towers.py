@@ -301,6 +301,7 @@ def test_ewc_weighs_each_image_s_squared_gradient_and_holds_weights_to_the_last_
     assert_close(second.importance_P, 0.5 * F.pad(earlier, (0, 260)) + importance(second, state.task.train))
 
     moved = second.flat()[:260] - first.flat()
+    earlier = earlier / (earlier @ moved**2).detach()  # or the penalty would be too small to show
     state.method.importance_P = F.pad(earlier, (0, 260))
     expected = cross_entropy(linear(second.head.layers, batch.features), batch.labels) + 10 * earlier @ moved**2
     assert_close(state.fits[0].loss(batch), expected)

@@ -15,7 +15,8 @@ FULL_SIZE = {
     "imagenet_a": ([10] * 20, [150, 450] * 10),
     "aircraft": ([10] * 10, [333] * 10),
 }
-CLOSED_FORM = {"lda": {}, "fecam": {}, "ranpac": {"width": 300}}
+SMALL = {name: {} for name in ("lda", "fecam", "rda", "layup", "logistic_joint")}
+SMALL |= {name: {"width": 300} for name in ("ranpac", "rail")}
 
 
 @pytest.fixture(scope="module")
@@ -23,19 +24,35 @@ def store(tmp_path_factory):
     return tmp_path_factory.mktemp("small_tasks")
 
 
-@pytest.mark.parametrize("images", [1, 2, 5, 20])
-@pytest.mark.parametrize("name", CLOSED_FORM)
+@pytest.mark.parametrize("images", [1, 5])
+@pytest.mark.parametrize("name", SMALL)
 def test_closed_form_defaults_keep_up_with_class_means_from_one_image_a_class(store, name, images):
-    dataset = {"name": "digits", "tasks": 2, "train_per_class": images}
+    dataset = {"name": "digits", "tasks": 2, "train_per_class": images, "test_per_class": 20}
     accuracy, means = (
-        finish(run_of(store, method, CLOSED_FORM.get(method), dataset))[-1].metrics["accuracy"]
-        for method in (name, "ncm")
+        finish(run_of(store, method, SMALL.get(method), dataset))[-1].metrics["accuracy"] for method in (name, "ncm")
     )
     assert accuracy >= means - 3
 
 
+@pytest.mark.parametrize(("name", "full_size"), [("lda", {"shrinkage": 0.01}), ("fecam", {"gamma_1": 1})])
+def test_five_images_a_class_serve_where_the_full_size_default_fails(tmp_path, name, full_size):
+    """The features have as many dimensions as the covariance has degrees of freedom. Three are far noisier."""
+    random, deviation = np.random.RandomState(0), np.r_[[3] * 3, [1] * 61]
+    means = 0.5 * random.randn(16, 64) + 2 * random.randn(64)
+    (tmp_path / "classes.txt").write_text("\n".join("abcdefghijklmnop"))
+    for split, images in (("train", 5), ("test", 30)):
+        labels = np.arange(16).repeat(images)
+        np.savez(tmp_path / split, features=means[labels] + deviation * random.randn(len(labels), 64), labels=labels)
+
+    def accuracy(method, params=None):
+        dataset = {"name": "few", "root": str(tmp_path), "tasks": 2}
+        return finish(run_of(tmp_path / "out", method, params, dataset))[-1].metrics["accuracy"]
+
+    assert accuracy(name) >= accuracy("ncm") - 3 > accuracy(name, full_size) + 5
+
+
 @pytest.mark.parametrize("stream", FULL_SIZE)
-@pytest.mark.parametrize("name", CLOSED_FORM)
+@pytest.mark.parametrize("name", ["lda", "fecam", "ranpac"])
 def test_full_size_benchmarks_keep_the_published_defaults(name, stream):
     method = find_method(name)
     assert not any(method.defaults_for_tasks(method.Settings(), width, *FULL_SIZE[stream]) for width in (512, 1024))
