@@ -6,7 +6,7 @@ from typing import Any
 from raycl.errors import InputError, some
 from raycl.methods.base import Method
 from raycl.methods.loading.importing import install
-from raycl.methods.loading.live import is_users_class, live_code
+from raycl.methods.loading.live import LiveCode, is_users_class, live_code
 from raycl.methods.loading.plugins import Plugin, plugins_of
 from raycl.methods.loading.registry import hidden_by, is_built_in
 from raycl.methods.loading.sources import importable_from
@@ -26,8 +26,8 @@ LEARNING_ONLY = {
 def source_key(method: type[Method], plugins: Sequence[Plugin]) -> str | None:
     """A hash of the user's code that defines `method`, which has no releases to raise its version."""
     keys = [plugin.key for plugin in plugins_of(method, plugins)]
-    if _is_live(method, plugins):
-        keys.append(live_code(method).key)
+    if live := _live_code_of(method, plugins):
+        keys.append(live.key)
     if keys:
         return key_of(keys)
     namesake = None if is_built_in(method) else hidden_by(method.name)
@@ -43,7 +43,8 @@ def require_keyed_code(method: type[Method], plugins: Sequence[Plugin], planned:
             f"the code of {method.name}, or a global value that it reads, is not what its runs were planned with. "
             "Submit the sweep again. To send the code to Ray's workers, list its file under `plugins`."
         )
-    late = [name for name in live_code(method).missing if importable_from(name)] if _is_live(method, plugins) else []
+    live = _live_code_of(method, plugins)
+    late = [name for name in live.missing if importable_from(name)] if live else []
     for package in install(plugins_of(method, plugins)):
         late += package.library_files().keys() - package.libraries.keys()
     if late:
@@ -53,9 +54,10 @@ def require_keyed_code(method: type[Method], plugins: Sequence[Plugin], planned:
         )
 
 
-def _is_live(method: type[Method], plugins: Sequence[Plugin]) -> bool:
-    """Whether the class or an ancestor is the user's, and comes from no plugin."""
-    return any(is_users_class(kind) and not any(plugin.defines(kind) for plugin in plugins) for kind in method.__mro__)
+def _live_code_of(method: type, plugins: Sequence[Plugin]) -> LiveCode | None:
+    """The code in memory, if the class or an ancestor is the user's and comes from no plugin."""
+    ancestors = (kind for kind in method.__mro__ if not any(plugin.defines(kind) for plugin in plugins))
+    return live_code(method) if any(map(is_users_class, ancestors)) else None
 
 
 def inner_versions(method: type[Method], settings: Any) -> dict[str, int]:
