@@ -24,6 +24,7 @@ from raycl.data.spec import DatasetSpec
 from raycl.data.streams.joined import join
 from raycl.data.streams.overlap import without_test_copies
 from raycl.errors import InputError, located, some, suggest
+from raycl.references import shipped_entries
 from raycl.settings import match_name
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ def benchmarks() -> dict[str, Benchmark]:
         importlib.import_module(f"{package.__name__}.{info.name}") for info in pkgutil.iter_modules(package.__path__)
     ]
     shipped = [*(module.BENCHMARK for module in modules if hasattr(module, "BENCHMARK")), *catalogue.BENCHMARKS]
+    shipped = [replace(each, bibtex="\n".join(shipped_entries("datasets").get(each.name, ()))) for each in shipped]
     added = {
         benchmark.name: benchmark for benchmark in (point.load() for point in entry_points(group="raycl.datasets"))
     }
@@ -69,6 +71,11 @@ def _known(spec: DatasetSpec) -> Benchmark | None:
     if name and (spec.benchmark or benchmarks()[name].by_name or not (spec.root or spec.hub)):
         return benchmarks()[name].with_lists(spec.lists)
     return None
+
+
+def known_benchmarks(spec: DatasetSpec) -> list[Benchmark]:
+    """The benchmarks that an entry or its parts choose."""
+    return [benchmark for part in spec.each_part() or [spec] if (benchmark := _known(part))]
 
 
 def templates_of(spec: DatasetSpec) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from raycl.report.index import ReportFolder
 from raycl.report.plots.figures import list_plots
+from raycl.report.render.bibliography import bibliography
 from raycl.report.render.latex import tables_latex
 from raycl.report.render.page import page
 from raycl.report.render.text import markdown_text, tables_csv, tables_markdown, to_csv
@@ -47,6 +48,7 @@ def _write(results: StoredSweep, report: ReportFolder, baseline: str | None, cos
         main = tables_markdown([table for name in MAIN for table in tables.get(name, [])])
         ending = [*results.damage, *(sentence for sentence, _ in verdicts(results))]
         report.write("table.md", "".join([main, *(f"\n{markdown_text(text)}\n" for text in ending)]).encode())
+        report.write("references.bib", bibliography(results).encode())
         for plot in plots:
             report.draw(plot)
         report.write("report.html", page(results, tables, plots, report.written).encode())

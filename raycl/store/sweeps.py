@@ -113,6 +113,8 @@ class RowRecord(BaseModel):
     """Planning's warnings about this cell."""
     conditions: str | None = None
     """A hash of all that decides this cell's runs, other than their seeds and their method's settings and code."""
+    references: dict[str, list[str]] | None = None
+    """The BibTeX entries of its method and its benchmarks, by their names. None in sweeps that did not record them."""
 
 
 class SweepRecord(Document):

@@ -13,6 +13,7 @@ from raycl.methods.settings import ReplaySettings
 from raycl.plan.columns import LIMITS, Column
 from raycl.plan.experiments import Experiment
 from raycl.plan.plan import Plan
+from raycl.plan.references import references
 from raycl.run.machine import code_version
 from raycl.store.keys import key_of
 from raycl.store.sweeps import RowRecord, RunRecord, ScoredOn, StudyRecord, SweepRecord, SweepState
@@ -111,6 +112,7 @@ def _row(
         has_published_protocol=method.published is not None,
         cautions=plan.cautions.get(experiment, []),
         conditions=_conditions(experiment),
+        references=references(experiment),
     )
 
 

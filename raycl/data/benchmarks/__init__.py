@@ -54,6 +54,8 @@ class Benchmark:
     """Whether names such as 737-300 are its real ones, so that text methods may read them."""
     by_name: bool = True
     """Whether `name` chooses it even with `root` or `hub`. If not, such an entry is the user's own data."""
+    bibtex: str = ""
+    """Its entries for a report's `references.bib`. Those of the built-in benchmarks are in `raycl/references`."""
 
     def with_lists(self, name: str | None) -> "Benchmark":
         if name is None:
