@@ -30,7 +30,7 @@ def write_report(output: Output, record: SweepRecord) -> None:
 def write_results(
     results: StoredSweep, folder: Folder, baseline: str | None = None, cost: bool = False, brief: bool = False
 ) -> None:
-    """In any folder but a sweep's, it raises an InputError before it would overwrite a file of the user's."""
+    """Write a report into `folder`. Outside a sweep's folder, a user's file in the way raises an InputError."""
     _write(results, ReportFolder(folder, shared=FILE not in folder.files()), baseline, cost, brief)
 
 
@@ -41,10 +41,10 @@ def _write(results: StoredSweep, report: ReportFolder, baseline: str | None, cos
             report.write(f"{name}.csv", to_csv(frame).encode())
     try:
         tables, plots = all_tables(results, baseline, cost, brief), list_plots(results)
-        for name, own in tables.items():
-            report.write(f"tables/{name}.md", tables_markdown(own).encode())
-            report.write(f"tables/{name}.csv", tables_csv(own).encode())
-            report.write(f"tables/{name}.tex", tables_latex(name, own).encode())
+        for name, group in tables.items():
+            report.write(f"tables/{name}.md", tables_markdown(group).encode())
+            report.write(f"tables/{name}.csv", tables_csv(group).encode())
+            report.write(f"tables/{name}.tex", tables_latex(name, group).encode())
         main = tables_markdown([table for name in MAIN for table in tables.get(name, [])])
         ending = [*results.damage, *(sentence for sentence, _ in verdicts(results))]
         report.write("table.md", "".join([main, *(f"\n{markdown_text(text)}\n" for text in ending)]).encode())

@@ -22,7 +22,7 @@ class TrialRecord(BaseModel):
     number: int
     params: dict[str, Any]
     run: str | None
-    """None if the method refused this combination of values."""
+    """The key of the trial's run, or None if the method refused this combination of values."""
     state: TrialState = "RUNNING"
     value: float | None = None
     error: str | None = None
@@ -47,7 +47,7 @@ class StudyRecord(BaseModel):
 class RunRecord(BaseModel):
     seed: int
     key: str | None
-    """None until the row's search has a winner."""
+    """The run's key, or None until the row's search has a winner."""
     fingerprint: str
     error: str | None = None
 
@@ -92,7 +92,7 @@ class RowRecord(BaseModel):
     dataset_grid: dict[str, Any] = {}
     """This column's value of each key that its entry lists."""
     task_names: list[str] = []
-    """Where each task is a dataset or a domain."""
+    """The tasks' names, where each task is a dataset or a domain."""
     limits: dict[str, int] = {}
     """The keys that cut the dataset down: `classes`, `train_per_class` and `test_per_class`."""
     lists: str | None = None
@@ -134,7 +134,7 @@ class SweepRecord(Document):
 
     @property
     def run_keys(self) -> list[str]:
-        """The keys of its final runs and trials, each once."""
+        """The keys of the sweep's final runs and trials, each once."""
         keys = [run.key for row in self.rows for run in row.runs]
         keys += [trial.run for study in self.studies for trial in study.trials]
         return list(dict.fromkeys(filter(None, keys)))
