@@ -174,7 +174,8 @@ class Examples:
         return len(self.rows)
 
     def __add__(self, other: "Examples") -> "Examples":
-        assert other.pool is self.pool
+        if other.pool is not self.pool:
+            raise ValueError("`+` joins examples of one split. Mix in drawn features with `Examples.from_features`.")
         return replace(self, rows=torch.cat([self.rows, other.rows]))
 
     def __getitem__(self, index: Tensor | slice) -> "Examples":

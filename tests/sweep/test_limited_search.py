@@ -95,7 +95,7 @@ def test_the_dataset_to_tune_on_shares_no_class_and_gets_no_results(tmp_path):
     assert (set(results.steps.dataset), set(results.trials.dataset)) == ({"reported"}, {"tuning"})
     curve = [step.metrics["accuracy"] for step in finish(source.trial(source.defaults))]
     assert results.trials.value[0] == pytest.approx(2 / (1 / curve[-1] + 1 / statistics.fmean(curve)))
-    note = "The settings of lda were searched on validation images of all tasks of tuning (2 tasks)."
+    note = "Searches saw validation images of all tasks of tuning (2 tasks)."
     tables = list((tmp_path / "out/test/tables").glob("*.tex"))
     assert len(tables) > 3 and all(note in table.read_text() for table in tables)
     assert raycl("sync", tmp_path / "out").exit_code == 0
@@ -105,8 +105,10 @@ def test_the_dataset_to_tune_on_shares_no_class_and_gets_no_results(tmp_path):
 
 
 def test_tables_say_that_a_search_saw_only_the_first_task(tmp_path):
-    printed = raycl("run", write_sweep(tmp_path, methods=[LDA], search=FIRST)).stdout
-    assert "The settings of lda were searched on validation images of the first task." in printed
+    keys = {"datasets": [DIGITS, DIGITS | {"label": "other", "tasks": 2}], "search": FIRST | {"reuse_from": "digits"}}
+    printed = raycl("run", write_sweep(tmp_path, methods=[LDA], **keys)).stdout
+    assert "Searches for digits, 3 tasks saw validation images of the first task." in printed
+    assert "Searches for other, 2 tasks saw validation images of the first task of digits (3 tasks)." in printed
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from raycl.errors import some
 from raycl.report.results.stored import Cell, Column, distinct, grouped
 from raycl.report.tables.grid import label_entry, table_of
 from raycl.report.tables.table import ABSENT, Entry, Heading, Table, points, three_digits
@@ -34,16 +33,23 @@ def search_table(cells: Sequence[Cell]) -> Table | None:
 def with_search_note(table: Table, cells: Sequence[Cell]) -> Table:
     """The table, with a note that says what the searches saw, for those of `cells` that are in its columns."""
     columns = {cell.column for row in table.cells for cell in row}
-    searched = [(cell, cell.study) for cell in cells if cell.study and cell.column in columns]
-    notes, groups = [], grouped(searched, lambda pair: _data_seen(*pair))
-    for seen, pairs in groups.items():
-        rows = some(distinct(cell.row.label for cell, _ in pairs), 4)
-        place = f" on {some(distinct(cell.heading for cell, _ in pairs), 4)}" if len(groups) > 1 else ""
-        notes.append(f"The settings of {rows}{place} were searched on validation images of {seen}.")
+    searched = [cell for cell in cells if cell.study and cell.column in columns]
+    notes, groups = [], grouped(searched, _data_seen)
+    for seen, alike in groups.items():
+        which = f" for {_places(alike, searched)}" if len(groups) > 1 else ""
+        notes.append(f"Searches{which} saw validation images of {seen}.")
     return replace(table, notes=[*table.notes, *notes])
 
 
-def _data_seen(cell: Cell, study: StudyRecord) -> str:
+def _places(cells: Sequence[Cell], searched: Sequence[Cell]) -> str:
+    """The cells by name. A column's heading stands for all of its `searched` cells."""
+    mixed = {cell.column for cell in searched if cell not in cells}
+    return "; ".join(distinct(cell.title if cell.column in mixed else cell.heading for cell in cells))
+
+
+def _data_seen(cell: Cell) -> str:
+    study = cell.study
+    assert study
     own_column = Column.of(study) == cell.column
     return _tasks_seen(study) if own_column else f"{_tasks_seen(study)} of {study.dataset} ({study.tasks} tasks)"
 
