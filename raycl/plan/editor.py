@@ -23,6 +23,10 @@ def json_schema() -> dict[str, Any]:
     ]
     for name in ("mean", "std"):
         definitions["Preprocess"]["properties"][name]["anyOf"].append({"type": "number"})
+    dataset = definitions["DatasetSpec"]["properties"]
+    dataset["online"]["anyOf"].append({"type": "boolean"})
+    for name in ("order", "subset"):  # a class may be given by its number
+        dataset[name]["anyOf"].append({"type": "array", "items": {"type": ["string", "integer"]}})
     short_forms = {"MethodEntry": "string", "BackboneSpec": "string", "Range": "array", "Figures": "number"}
     for name, short in short_forms.items():
         definitions[name] = {"anyOf": [definitions[name], {"type": short}]}
