@@ -5,10 +5,13 @@ OLDEST_TESTS ?= tests/store/test_old_stores.py tests/run/test_loop.py tests/lear
 	tests/methods/test_whole_tower.py tests/methods/test_visual_prompts.py tests/sweep/test_quick_loop.py \
 	tests/data/test_images.py tests/data/test_parquet.py tests/report/test_formats.py
 
-.PHONY: demo test test-local test-ray test-gpu test-oldest lint lock
+.PHONY: demo docs test test-local test-ray test-gpu test-oldest lint lock
 
 demo: .venv/installed
 	$(BIN)/python -m raycl.sweep sweeps/quickstart.yaml
+
+docs: .venv/installed-docs
+	$(BIN)/python -m docs.generator.build
 
 test: test-local test-ray
 
@@ -61,6 +64,10 @@ lint: .venv/installed-dev
 	$(INSTALL) .
 	touch $@
 
+.venv/installed-docs: pyproject.toml constraints.txt
+	$(INSTALL) '.[docs]'
+	touch .venv/installed $@
+
 .venv/installed-dev: pyproject.toml constraints.txt
 	$(INSTALL) '.[dev]'
-	touch .venv/installed $@
+	touch .venv/installed .venv/installed-docs $@

@@ -5,26 +5,35 @@ import re
 import shlex
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import typer
+from PIL import Image
 
 from raycl import run_sweep
 from raycl.cli.app import app
-from raycl.methods.loading.registry import built_in_methods
+from raycl.methods.base import DEFINED
+from raycl.methods.loading.registry import built_in_methods, find_method
 from raycl.plan.file import SHIPPED, _parse, read_sweep, sweep_from
 from raycl.plan.plan import make_plan
+from tests.export.support import export
 from tests.l4 import too_large_for_an_l4
 from tests.methods.test_catalogue import facts
 from tests.on_ray.harness import ROOT
 from tests.shipped import SWEEPS, brief_method, keys_of, overrides, small_dataset
+from tests.support import finish, run_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("benchmarks/*.md"))]
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     return tmp_path_factory.mktemp("miniatures")
+
+
+def page_name(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page, language):
@@ -80,12 +89,13 @@ def test_a_leaderboard_has_every_method_that_its_backbone_can_run_and_searches_e
     assert rows == {own: bool(method.space) for own, method in methods.items()}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_a_pages_links_commands_and_sweep_files_are_valid(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
+    assert not re.search(r"!\[[^\]]*\]\(https?:|<(img|script|link|iframe)\b", text), "the site loads no other host"
 
     commands = typer.main.get_command(app).commands
     lines = "\n".join(blocks(page, r"\w*")).replace("\\\n", " ").replace("python -m raycl.sweep", "raycl sweep")
@@ -96,14 +106,31 @@ def test_a_pages_links_commands_and_sweep_files_are_valid(page, monkeypatch):
 
     for block in blocks(page, "yaml"):
         if re.search(r"(?m)^(datasets|methods):", block):
-            sweep_from({"datasets": {"name": "digits", "tasks": 2}, "methods": "ncm"} | _parse(block))
+            sweep = sweep_from({"datasets": {"name": "digits", "tasks": 2}, "methods": "ncm"} | _parse(block))
+            for entry in sweep.methods if not sweep.plugins else ():
+                if entry.name:
+                    given = {*entry.params, *entry.grid, *entry.search} - {"default"}
+                    assert given <= set(find_method(entry.name).Settings.model_fields)
 
 
-def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("RAYCL_OUTPUT", str(tmp_path))
-    [example] = blocks(ROOT / "docs/extending.md", "python")
-    exec(example, {})
-    assert "last_mean" in capsys.readouterr().out
+@pytest.fixture(scope="module")
+def readers_folder(tmp_path_factory):
+    """With the files that the pages' examples name."""
+    folder = tmp_path_factory.mktemp("reader")
+    finish(run := run_of(folder / "out", "ncm"))
+    export(run, folder / "my_model")
+    Image.new("RGB", (32, 32), "grey").save(folder / "cat.jpg")
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=page_name)
+def test_a_pages_python_examples_run(page, readers_folder, monkeypatch):
+    monkeypatch.chdir(readers_folder)
+    monkeypatch.setenv("RAYCL_OUTPUT", str(readers_folder / "results"))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{readers_folder / 'mlflow.db'}")
+    with mock.patch.dict(DEFINED):  # other tests must not find the examples' methods
+        for example in blocks(page, "python"):
+            exec(example, {"__name__": "example"})
 
 
 def test_a_wheel_runs_a_shipped_sweep_outside_the_checkout(tmp_path):
@@ -118,3 +145,4 @@ def test_a_wheel_runs_a_shipped_sweep_outside_the_checkout(tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith(str(tmp_path / "site"))
     assert (tmp_path / "out/quickstart/summary.csv").exists()
+    assert "hayes2020lifelong" in (tmp_path / "out/quickstart/references.bib").read_text("utf-8")
