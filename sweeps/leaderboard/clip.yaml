@@ -20,6 +20,7 @@ methods:
   - {name: ranpac, search: default}
   - {name: layup, search: default}
   - {name: vis, search: default}
+  - {name: strata, search: default}
   - {name: rail, search: default}
   - {name: logistic_joint, search: default}
   # Heads trained on frozen features

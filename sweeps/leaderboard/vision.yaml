@@ -18,6 +18,7 @@ methods:
   - {name: ranpac, search: default}
   - {name: layup, search: default}
   - {name: vis, search: default}
+  - {name: strata, search: default}
   - {name: logistic_joint, search: default}
   # Prompts
   - {name: l2p, search: default}

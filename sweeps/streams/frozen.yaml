@@ -10,7 +10,7 @@ datasets:
   - {name: cifar100, label: long-tailed, tasks: 10, imbalance: {ratio: 0.01}}
   - {name: cifar100, label: noisy, tasks: 10, label_noise: {rate: 0.4}}
   - {name: cifar100, label: blurry, tasks: 5, scenario: blurry}
-methods: [zero_shot, ncm, lda, rda, ranpac]
+methods: [zero_shot, ncm, lda, rda, ranpac, strata]
 seeds: [0, 1, 2]
 checkpoints: last
 report:

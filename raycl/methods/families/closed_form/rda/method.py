@@ -17,11 +17,26 @@ def with_familiarity(logits_BC: Tensor, distance_BC: Tensor) -> Tensor:
     return logits_BC.log_softmax(1) - (distance_BC.amin(1) / distance_BC.mean(1).clamp(min=1e-6))[:, None]
 
 
+def seen_then_future(method: Method, future: Sequence[ClassText]) -> Predictor | None:
+    """The names divide the probability between seen and future classes, and the method's predictor among the seen."""
+    name, seen = method.by_name([*method.concepts, *future]), len(method.concepts)
+    if name is None:
+        return None
+    predict = method.predictor()
+
+    def among_all(batch: Batch) -> Tensor:
+        named_BC = name(batch)
+        seen_BC = predict(batch).log_softmax(1) + named_BC[:, :seen].logsumexp(1, keepdim=True)
+        return torch.cat([seen_BC, named_BC[:, seen:]], dim=1)
+
+    return among_all
+
+
 class Rda(Method, name="rda"):
     """A Gaussian for each class of frozen features, pooled with the classes' names. raycl's own method.
 
     It takes no gradient step and keeps no images. It builds on Friedman, Regularized Discriminant Analysis, JASA
-    1989, and on Goswami et al., FeCAM, arXiv:2309.14062. Nothing is known of its accuracy on CLIP.
+    1989, and on Goswami et al., FeCAM, arXiv:2309.14062.
     """
 
     Settings = RdaSettings
@@ -115,14 +130,4 @@ class Rda(Method, name="rda"):
         return lambda batch: self.cosine_logits(self.features(batch), text_CD)
 
     def among_all(self, future: Sequence[ClassText]) -> Predictor | None:
-        """The names divide the probability between seen and future classes, and `predictor` among the seen."""
-        predict, name, seen = self.predictor(), self.by_name([*self.concepts, *future]), len(self.concepts)
-        if name is None:
-            return None
-
-        def among_all(batch: Batch) -> Tensor:
-            named_BC = name(batch)
-            seen_BC = predict(batch).log_softmax(1) + named_BC[:, :seen].logsumexp(1, keepdim=True)
-            return torch.cat([seen_BC, named_BC[:, seen:]], dim=1)
-
-        return among_all
+        return seen_then_future(self, future)

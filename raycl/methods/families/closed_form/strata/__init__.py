@@ -1,0 +1,1 @@
+"""`strata`: raycl's own head on the class tokens of several blocks."""

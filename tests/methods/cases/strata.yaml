@@ -1,0 +1,1 @@
+small: {random_features: 64}
