@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 from raycl.export.model import load
+from raycl.export.trained import agree, batch_of, predicting
 from tests.export.support import accuracy, export, images_of, lesson
 from tests.methods.contract import CASES
 from tests.support import finish, raycl, run_of, state_of
@@ -30,7 +31,10 @@ def test_a_model_predicts_like_its_run_and_learns_the_last_task_like_it(case, st
     export(run, folder, "--step", 2, "--exemplars")
     files = [file for file in images_of(run, "test") if int(file.stem) < 8]
     assert accuracy(model := load(folder), files[: 4 * 8]) == pytest.approx(steps[1].metrics["accuracy"])
-    assert len(model.features(files[::16]).unique(dim=0)) == 3
+    assert len(model.features(some := files[::16]).unique(dim=0)) == 3
+    with predicting(model.module):  # the way that an ONNX graph takes
+        same_path = model.module.predictor()(batch_of(model.module, model.preprocess(some), same_path=True))
+    assert agree(same_path, model.logits(some)).all()
 
     result = raycl("learn", folder, lesson(run, tmp_path, slice(4, 6)))
     assert result.exit_code == 0, result.output

@@ -1,4 +1,4 @@
-"""`raycl export --onnx`. Tracing takes seconds a method, so all methods are traced only with RAYCL_ALL_ONNX=1."""
+"""`raycl export --onnx`. Tracing takes seconds a method, so every method is traced only with RAYCL_ALL_ONNX=1."""
 
 import json
 import os
@@ -16,8 +16,6 @@ from tests.export.support import export, folder_of, images_of, lesson, plugin_ru
 from tests.methods.contract import CASES
 from tests.support import finish, raycl, run_of
 
-FIRST_CASES = {name: case for case, (name, _) in reversed(CASES.items())}
-TRACED = list(CASES) if os.environ.get("RAYCL_ALL_ONNX") else [FIRST_CASES["mos"]]
 SMALL = {"classes": 4, "tasks": 2, "train_per_class": 8, "test_per_class": 4}
 
 WITHOUT_TORCH = """
@@ -33,7 +31,8 @@ def store(tmp_path_factory):
     return tmp_path_factory.mktemp("onnx")
 
 
-@pytest.mark.parametrize("case", TRACED)
+@pytest.mark.skipif(not os.environ.get("RAYCL_ALL_ONNX"), reason="it takes minutes, and needs RAYCL_ALL_ONNX=1")
+@pytest.mark.parametrize("case", CASES)
 def test_the_graph_gives_its_runs_accuracy(case, store, awkward_digits, tmp_path):
     name, params = CASES[case]
     params = params | {key: 1 for key in params if key.endswith("epochs")}
@@ -45,9 +44,7 @@ def test_the_graph_gives_its_runs_accuracy(case, store, awkward_digits, tmp_path
 
 
 def test_after_a_lesson_the_script_beside_the_graph_gives_the_runs_accuracy(store, awkward_digits, tmp_path):
-    steps = finish(
-        run := run_of(store, "layup", CASES[FIRST_CASES["layup"]][1], awkward_digits | {"order": "unshuffled"})
-    )
+    steps = finish(run := run_of(store, "layup", {}, awkward_digits | {"order": "unshuffled"}))
     export(run, model := tmp_path / "model", "--onnx", "--step", 2)
     assert raycl("learn", model, lesson(run, tmp_path / "images")).exit_code == 0
     files = images_of(run, "test")
