@@ -30,8 +30,9 @@ def test_a_model_predicts_like_its_run_and_learns_the_last_task_like_it(case, st
 
     export(run, folder, "--step", 2, "--exemplars")
     files = [file for file in images_of(run, "test") if int(file.stem) < 8]
-    assert accuracy(model := load(folder), files[: 4 * 8]) == pytest.approx(steps[1].metrics["accuracy"])
-    assert len(model.features(some := files[::16]).unique(dim=0)) == 3
+    model, some = load(folder), files[::16]
+    assert accuracy(model, files[: 4 * 8]) == pytest.approx(steps[1].metrics["accuracy"])
+    assert len(model.features(some).unique(dim=0)) == 3
     with predicting(model.module):  # the way that an ONNX graph takes
         same_path = model.module.predictor()(batch_of(model.module, model.preprocess(some), same_path=True))
     assert agree(same_path, model.logits(some)).all()
