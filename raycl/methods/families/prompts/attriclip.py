@@ -60,6 +60,8 @@ class AttriClipPrompts(SoftPrompts):
         known: dict[tuple[int, ...], Tensor] = {}
 
         def texts(image_BD: Tensor) -> Tensor:
+            if torch.compiler.is_compiling():  # an ONNX graph cannot look a selection up
+                return self._encode_selections(prepared, self.select(image_BD))
             # The host waits for the device here, to spare the text tower every repeated selection.
             selections = list(map(tuple, self.select(image_BD).tolist()))
             if missing := sorted(set(selections) - set(known)):
