@@ -298,7 +298,7 @@ class Method(nn.Module):
         By default the image tower's output as `predictor` runs it, with several passes side by side; or the frozen
         features, if it runs no tower. Override it to show another layer.
         """
-        if not self.needs(self.settings).images:
+        if not (self.needs(self.settings).images or self.stage):
             return lambda batch: batch.features
         predictor = self.predictor()
 

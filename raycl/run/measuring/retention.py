@@ -25,6 +25,7 @@ from raycl.store.runs import Step
 class RetentionTests:
     def __init__(self, run: Run, method: Method, machine: Machine) -> None:
         self.run, self.method, self.machine = run, method, machine
+        self._runs_tower = any(each.needs.images for each in (run, run.stage) if each)
         self._opened: dict[str, Scored] = {}
 
     def figures(self, earlier: Sequence[Step]) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
@@ -49,7 +50,7 @@ class RetentionTests:
             return frozen
         if namer := method.by_name(dataset.concepts):
             return self._score(dataset, namer)
-        if not self.run.needs.images:
+        if not self._runs_tower:
             return frozen
         passes = partial(tower_passes, method.predictor(), backbone=backbone)
         try:
@@ -92,7 +93,7 @@ class RetentionTests:
                 machine.device,
                 Encoder.of(run).read(test, views_of(run.outputs, flips=False), machine),
                 ImageLoader(image_of(test), backbone, machine.loaders),
-                run.needs.images,
+                self._runs_tower,
                 layout=backbone.layout(run.outputs),
             )
             self._opened[dataset.name] = Scored.of(pool.take())
