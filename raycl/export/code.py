@@ -38,7 +38,8 @@ def stored_method(
 
 def _is_source_of(plugin: Plugin, imported: type[Method] | None) -> bool:
     """Whether the program imported this very code as an ordinary module or package."""
-    file = imported and getattr(sys.modules.get(imported.__module__.partition(".")[0]), "__file__", None)
+    module = sys.modules.get(imported.__module__.partition(".")[0]) if imported else None
+    file = getattr(module, "__file__", None)
     if not file or not (path := Path(file)).is_file():
         return False
     return Plugin.read(path.parent if path.name == "__init__.py" else path).fingerprint == plugin.fingerprint

@@ -154,8 +154,9 @@ def _trace(method: Method) -> Any:
 
 def _cdist(x1: Any, x2: Any, p: float = 2.0, compute_mode: int | None = None) -> Any:
     """`torch.cdist` in ONNX's operators, which torch's exporter lacks. The arguments have torch's names."""
-    from onnxscript import opset18 as op
+    from onnxscript import opset18
 
+    op: Any = opset18  # its operators also take Python's numbers and lists, which their annotations omit
     gaps = op.Abs(op.Sub(op.Unsqueeze(x1, [-2]), op.Unsqueeze(x2, [-3])))
     if p == math.inf:
         return op.ReduceMax(gaps, [-1], keepdims=0)
@@ -220,7 +221,7 @@ def _plain_operations() -> Iterator[None]:
     try:
         yield
     finally:
-        torch.backends.mkldnn.enabled = one_dnn  # type: ignore[assignment]
+        torch.backends.mkldnn.enabled = one_dnn
         torch.backends.mha.set_fastpath_enabled(attention)
 
 
