@@ -48,7 +48,7 @@ class OnnxCheck(NamedTuple):
 
 def require_onnx() -> None:
     if missing := [name for name in ("onnx", "onnxscript", "onnxruntime") if not importlib.util.find_spec(name)]:
-        raise InputError(f"ONNX export needs {', '.join(missing)}. Run `pip install 'raycl[onnx]'`.")
+        raise InputError(f"ONNX export needs {', '.join(missing)}. Run `pip install {' '.join(missing)}`.")
 
 
 def write_onnx(trained: Trained, folder: Path) -> OnnxCheck:
