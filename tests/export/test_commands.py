@@ -99,10 +99,10 @@ print(100 * sum(p.label == f.parent.name for p, f in zip(load(sys.argv[1]).predi
     assert float(printed) == pytest.approx(steps[-1].metrics["accuracy"])
 
 
-def test_a_named_model_keeps_the_activation_that_its_weights_file_chose(tmp_path, awkward_digits):
+def test_a_named_model_keeps_the_activation_that_its_sweep_gave(tmp_path, awkward_digits):
     weights = shutil.copy(demo_folder() / "open_clip_model.safetensors", tmp_path / "openai.safetensors")
     with mock.patch.dict("open_clip.factory._MODEL_CONFIGS", tiny=CONFIG["model_cfg"]):
-        backbone = {"model": "tiny", "pretrained": str(weights)}
+        backbone = {"model": "tiny", "pretrained": str(weights), "activation": "quick_gelu"}
         finish(run := run_of(tmp_path, "zero_shot", dataset=awkward_digits, backbone=backbone))
         export(run, tmp_path / "model")
         method, _, test = restored(run)

@@ -43,6 +43,10 @@ class ClapFamily(Method):
     def predictor(self) -> Predictor:
         return Inference(self.network, self.per_image).predictor()
 
+    def embedder(self) -> Predictor:
+        """Patches go through the tower as images of their own, and are no part of the image's feature."""
+        return self.network.prompts.image if self.settings.context == "patches" else super().embedder()
+
     def by_name(self, concepts: Sequence[ClassText]) -> Predictor:
         return Inference(self.network, self.per_image).by_name(concepts)
 
