@@ -14,4 +14,5 @@ methods:
   - lda
   - fecam
   - rda
+  - strata
 seeds: [0, 1, 2]

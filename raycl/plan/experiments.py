@@ -85,8 +85,8 @@ class Experiment:
             )
         if stream.feature_width and method.needs(settings).outputs(self.weights) != Outputs():
             raise InputError(
-                f"{method.name} reads the image tower's inner outputs, which cannot be recovered "
-                f"from those that {self.column.label} holds. Give the dataset's images, or remove this method."
+                f"{method.name} reads the image tower's inner outputs, from before its projection, and "
+                f"{self.column.label} holds only the final features. Give the dataset's images, or remove this method."
             )
         method.check(settings, self.weights, stream.outline[0])
         if stage:

@@ -197,7 +197,7 @@ def test_features_from_before_the_projection_cannot_come_from_a_features_dataset
     np.savez(tmp_path / "train.npz", features=np.eye(4, 64, dtype="f"), labels=[0, 0, 1, 1])
     np.savez(tmp_path / "test.npz", features=-np.eye(2, 64, dtype="f"), labels=[0, 1])
     (tmp_path / "classes.txt").write_text("cat\ndog\n")
-    with pytest.raises(InputError, match="before the image tower's projection"):
+    with pytest.raises(InputError, match="inner outputs"):
         run_of(tmp_path / "out", "bofa", dataset={"name": "own", "root": str(tmp_path), "tasks": 1})
 
 

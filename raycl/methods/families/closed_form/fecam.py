@@ -73,6 +73,7 @@ class FeCam(Method, name="fecam"):
         ("returning_classes", "learns_online"),
         "It keeps each class's normalised covariance, to which no images can be added.",
     )
+    predicts_while_learning = False
 
     settings: Settings
 

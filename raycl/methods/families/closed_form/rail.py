@@ -37,6 +37,7 @@ class Rail(Method, name="rail"):
     templates = ("a photo of a {}.",)
     returning_classes = True
     learns_online = "by_sums"
+    predicts_while_learning = False
 
     settings: Settings
     projection_DM: Tensor

@@ -50,6 +50,7 @@ class RanPac(Method, name="ranpac"):
     space = {"width": {"choices": [2500, 5000, 10000]}}
     returning_classes = True
     learns_online = "by_sums"
+    predicts_while_learning = False
 
     settings: Settings
     projection_DM: Tensor

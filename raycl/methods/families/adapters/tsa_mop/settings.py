@@ -60,7 +60,7 @@ class MixtureSettings(LossSettings):
 class MopSettings(MixtureSettings):
     epochs: PositiveInt = Field(5, description="Rounds of fresh pseudo-features after each task.")
     batch_size: PositiveInt | None = Field(None, description="The batch size. By default it is `pseudo_features`.")
-    lr: PositiveFloat = 1e-3
+    lr: PositiveFloat = Field(1e-3, description="The learning rate at its peak.")
     augment: Augment = Field("none", description="Has no effect: the Gaussians are fitted to plain images.")
 
 

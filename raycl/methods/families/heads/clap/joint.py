@@ -20,6 +20,7 @@ class ClapJoint(ClapFamily, name="clap_joint"):
 
     Settings = ModelSettings
     keeps_all_data = True
+    predicts_while_learning = False
 
     def setup(self) -> None:
         self.memory = Memory(0, per_class=sys.maxsize)
