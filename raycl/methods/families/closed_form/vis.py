@@ -104,7 +104,8 @@ class Vis(Method, name="vis"):
                 "identity": self.settings.identity_weight * correction_BW.square().sum(1).mean(),
             }
 
-        self.fit(task, loss, torch.optim.SGD([*self.mixer.parameters(), *classifier.parameters()], self.settings.lr))
+        parameters = [*self.mixer.parameters(), *classifier.parameters()]
+        self.fit(task, loss, torch.optim.SGD(parameters, self.settings.lr, fused=True))
 
     def predictor(self) -> Predictor:
         return lambda batch: (self.backbone.scale * self.hidden(batch.blocks) @ self.weight_MC).float()
