@@ -32,9 +32,8 @@ def refuse_oversized(schedule: Schedule, available: float, holder: str, workers:
             continue
         run = job.run
         if run.values.get("batch_size"):  # a batch holds no more images than there are
-            run = replace(
-                run, values=run.values | {"batch_size": min(run.values["batch_size"], len(run.inputs.stream.train))}
-            )
+            images = len(run.inputs.stream.train)
+            run = replace(run, micro_batch=images) if images < (run.micro_batch or run.values["batch_size"]) else run
         with suppress(NoEstimate):  # `--dry-run` and `raycl doctor` name the cause
             if (size := _estimate(run, workers)) > MARGIN * available:
                 raise InputError(

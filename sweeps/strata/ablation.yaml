@@ -1,8 +1,8 @@
-# Each ingredient's share in `strata`: a row leaves one out. See docs/strata.md.
+# Each ingredient's share in `strata`: each row changes one. See docs/strata.md.
 #
 #   python -m raycl.sweep sweeps/strata/ablation.yaml
 #
-# The sums do not depend on how classes are divided into tasks, so one task is enough for Last.
+# Last barely depends on how the classes are divided into tasks, so one task is enough.
 name: strata_ablation
 backbone: {model: ViT-B-16-quickgelu, pretrained: openai}
 datasets:
@@ -11,7 +11,8 @@ methods:
   - strata
   - {name: strata, label: no earlier blocks, params: {blocks: []}}
   - {name: strata, label: projected output, params: {unprojected: false}}
-  - {name: strata, label: no random features, params: {random_features: 0}}
+  - {name: strata, label: one mode, params: {modes: 1}}
   - {name: strata, label: no covariance of the means, params: {between: 0}}
   - {name: strata, label: no names, params: {text_images: 0}}
+  - {name: strata, label: with random features, params: {random_features: 2048}}
 checkpoints: last

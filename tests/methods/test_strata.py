@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import torch
 from scipy.special import log_softmax, softmax
+from sklearn.cluster import KMeans
 
 from raycl.methods.families.closed_form.strata.discriminant import Sums, solve
 from raycl.methods.families.closed_form.strata.method import Strata
+from raycl.methods.families.closed_form.strata.modes import Modes
 from tests.support import DIGITS, finish, plan_of, restored, run_of, state_of
 
 SMALL = {"random_features": 64}
@@ -36,7 +38,8 @@ def test_scores_are_those_of_the_dense_formula(parts, monkeypatch):
     examples, labels = clouds(counts, 8)
     sums = summed(examples, labels, parts)
     sums.probe_MP = 8**0.5 * torch.eye(8)  # these give the exact trace
-    weights, centre = solve(sums, lambda variance: 0.2 * variance, 0.3)
+    prototypes = examples[:10].reshape(5, 2, 8)
+    weights, centre = solve(sums, torch.tensor(prototypes).float(), lambda variance: 0.2 * variance, 0.3)
 
     means = np.stack([examples[labels == label].mean(0) for label in range(5)])
     freedom, centred = len(labels) - 5, means - means.mean(0)
@@ -45,10 +48,32 @@ def test_scores_are_those_of_the_dense_formula(parts, monkeypatch):
     fitted = np.trace(np.linalg.solve(shrunk, within))
     noise = fitted / (1 - fitted / (freedom + 1)) / counts
     share = np.maximum(1 - noise / np.diag(centred @ np.linalg.solve(shrunk, centred.T)), 0.1) ** 0.5
-    directions = np.linalg.solve(shrunk + 0.3 * between, centred.T)
-    lengths = np.sqrt(np.diag(centred @ directions) * share / share.mean())
+    offsets = prototypes.reshape(10, 8) - means.mean(0)
+    directions = np.linalg.solve(shrunk + 0.3 * between, offsets.T)
+    lengths = np.sqrt(np.diag(offsets @ directions) * np.repeat(share / share.mean(), 2))
     expected = (examples - means.mean(0)) @ directions / lengths / lengths.mean()
-    np.testing.assert_allclose((torch.tensor(examples).float() - centre) @ weights, expected, atol=1e-4)
+    np.testing.assert_allclose((torch.tensor(examples).float() - centre) @ weights.flatten(1), expected, atol=1e-4)
+
+
+def test_modes_are_the_centres_of_k_means():
+    examples, _ = clouds([30, 20, 15], 6)
+    modes = Modes(limit=5, width=6)
+    modes.grow(1)
+    modes.add(0, torch.tensor(examples).float(), compared=slice(2, 6))
+    found = KMeans(3, init=examples[[0, 21, 43], 2:], n_init=1, tol=0).fit_predict(examples[:, 2:])
+    assert modes.size_CK[0].tolist() == [*np.bincount(found), 0, 0]
+    np.testing.assert_allclose(modes.mean_CKM[0, :3], [examples[found == k].mean(0) for k in range(3)], atol=1e-5)
+
+
+@pytest.mark.parametrize("repeated", [False, True], ids=["distinct examples", "one example repeated"])
+def test_the_modes_of_a_returning_class_hold_all_its_examples(repeated):
+    examples = torch.tensor(clouds([40, 40, 40], 6)[0]).float()[torch.arange(120) * (not repeated)]
+    modes = Modes(limit=4, width=6)
+    modes.grow(1)
+    for part in examples.split([1, 30, 9, 1, 79]):
+        modes.add(0, part, compared=slice(None))
+    assert modes.size_CK.sum() == 120
+    torch.testing.assert_close(modes.size_CK[0] @ modes.mean_CKM[0], examples.sum(0), atol=1e-3, rtol=0)
 
 
 def test_small_classes_are_not_crowded_out_by_the_noise_in_their_means():
@@ -60,8 +85,8 @@ def test_small_classes_are_not_crowded_out_by_the_noise_in_their_means():
         sums = summed(examples[learned], labels[learned])
 
     def share_predicted_small():
-        weights, centre = solve(sums, lambda variance: 0.5 * variance, 0.05)
-        return (((torch.tensor(examples[held]).float() - centre) @ weights).argmax(1) >= 5).float().mean()
+        weights, centre = solve(sums, sums.mean_CM[:, None], lambda variance: 0.5 * variance, 0.05)
+        return (((torch.tensor(examples[held]).float() - centre) @ weights[..., 0]).argmax(1) >= 5).float().mean()
 
     corrected = share_predicted_small()
     sums.probe_MP *= 100  # the estimated noise is then 0
@@ -93,14 +118,18 @@ def test_the_division_into_tasks_and_chunks_changes_no_score(tmp_path, monkeypat
     logits = []
     for tasks, chunk in ((1, 4096), (10, 7)):
         monkeypatch.setattr("raycl.methods.families.closed_form.strata.method.CHUNK", chunk)
-        finish(run := run_of(tmp_path, "strata", SMALL | {"text_images": 0}, DIGITS | {"tasks": tasks}))
+        finish(
+            run := run_of(
+                tmp_path, "strata", SMALL | {"text_images": 0}, DIGITS | {"tasks": tasks, "train_per_class": 50}
+            )
+        )
         method, _, test = restored(run)
         logits.append(test.map(method.predictor()))
     torch.testing.assert_close(*logits, atol=1e-2, rtol=0)
 
 
 def test_it_reads_blocks_where_there_are_some_and_runs_on_stored_features_too(tmp_path):
-    assert Strata.defaults_for_tower(12) == {"blocks": (8, 9, 10, 11), "unprojected": True}
+    assert Strata.defaults_for_tower(12) == {"blocks": (6, 7, 8, 9, 10, 11), "unprojected": True, "random_features": 0}
     assert run_of(tmp_path, "strata").values["blocks"] == [1]
     examples, labels = clouds([12] * 4, 20)
     for split, part in (("train", slice(0, None, 2)), ("test", slice(1, None, 2))):

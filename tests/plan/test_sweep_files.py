@@ -187,7 +187,9 @@ def features(tmp_path):
     def write(width):
         for part in ("train", "test"):
             np.savez(
-                tmp_path / f"{part}.npz", features=np.random.RandomState(0).randn(8, width), labels=np.arange(8) % 2
+                tmp_path / f"{part}.npz",
+                features=np.random.RandomState(len(part)).randn(8, width),
+                labels=np.arange(8) % 2,
             )
         (tmp_path / "classes.txt").write_text("cat\ndog\n")
         return [{"name": "pets", "root": str(tmp_path), "format": "features", "tasks": 2}]

@@ -1,4 +1,7 @@
-"""Class means and their pooled scatter, and the classifier that they give. N: examples, C: classes, M: width."""
+"""Class means, their pooled scatter, and the classifier that they give.
+
+N: examples, C: classes, K: prototypes of a class, M: width, P: probes.
+"""
 
 from collections.abc import Callable
 
@@ -14,7 +17,7 @@ PROBES = 8
 
 
 class Sums(nn.Module):
-    """All that is kept of the examples. Neither their order nor their division into tasks changes it."""
+    """Each class's count and mean, and the scatter of all. The order of the examples does not change them."""
 
     count_C: Tensor
     mean_CM: Tensor
@@ -50,21 +53,24 @@ class Sums(nn.Module):
         return covariance_MM
 
 
-def solve(sums: Sums, penalty_of: Callable[[Tensor], Tensor], between: float) -> tuple[Tensor, Tensor]:
-    """The weights (M, C) and the centre (M) of scores that are near 1 for an example's class, and near 0 for others.
+def solve(
+    sums: Sums, prototype_CKM: Tensor, penalty_of: Callable[[Tensor], Tensor], between: float
+) -> tuple[Tensor, Tensor]:
+    """The weights (M, C, K) and the centre (M) of scores that are near 1 at a prototype, and near 0 in other classes.
 
-    `penalty_of` turns each dimension's total variance into what is added to the covariance's diagonal. A class's score
-    is the example's component along that class's mean, where S + penalty + `between`·B is the identity. S is the
-    covariance within classes, and B that of their means.
+    A score is the example's component along the prototype, where S + penalty + `between`·B is the identity. S is the
+    covariance within classes, and B that of their means. `penalty_of` turns each dimension's total variance into what
+    is added to the diagonal.
     """
     centre_M, covariance_MM = sums.mean_CM.mean(0), sums.covariance()
-    mean_MC = (sums.mean_CM - centre_M).T
+    mean_MC, prototype_MK = (sums.mean_CM - centre_M).T, (prototype_CKM - centre_M).flatten(0, 1).T
     penalty_M = penalty_of(covariance_MM.diagonal() + mean_MC.square().mean(1))
     covariance_MM.diagonal().add_(penalty_M)
     probe_MP, classes = sums.probe_MP * penalty_M.sqrt()[:, None], len(sums.count_C)
-    solved = torch.cholesky_solve(torch.cat([mean_MC, probe_MP], dim=1), torch.linalg.cholesky(covariance_MM))
-    weight_MC, solved_MP = solved.split([classes, PROBES], dim=1)
-    inner_CC = mean_MC.T @ weight_MC
+    columns = (mean_MC, prototype_MK, probe_MP)
+    solved = torch.cholesky_solve(torch.cat(columns, dim=1), torch.linalg.cholesky(covariance_MM))
+    solved_MC, weight_MK, solved_MP = solved.split([part.shape[1] for part in columns], dim=1)
+    inner_CC = mean_MC.T @ solved_MC
 
     # With A = S + penalty, noise adds tr(A⁻¹Σ)/n to the squared length of a mean of n examples, which would count
     # against small classes. The sample's own tr(A⁻¹S) understates it, by the factor of generalised cross-validation.
@@ -75,5 +81,7 @@ def solve(sums: Sums, penalty_of: Callable[[Tensor], Tensor], between: float) ->
 
     # Woodbury's identity adds `between`·B at the cost of a C by C inverse.
     mixing_CC = torch.linalg.inv(torch.eye(classes, device=centre_M.device) + between / classes * inner_CC)
-    length_C = ((inner_CC @ mixing_CC).diagonal() * correction_C / correction_C.mean()).clamp(min=1e-12).sqrt()
-    return weight_MC @ mixing_CC / (length_C * length_C.mean()), centre_M
+    weight_MK = weight_MK - solved_MC @ (between / classes * mixing_CC @ (mean_MC.T @ weight_MK))
+    square_CK = (prototype_MK * weight_MK).sum(0).view(classes, -1) * (correction_C / correction_C.mean())[:, None]
+    length_CK = square_CK.clamp(min=1e-12).sqrt()
+    return weight_MK.unflatten(1, (classes, -1)) / (length_CK * length_CK.mean()), centre_M
