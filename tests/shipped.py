@@ -31,6 +31,8 @@ def keys_of(name, folder):
         method = find_method(entry["name"])
         for setting in method.supplies(method.Settings()):
             entry["params"][setting] = str(_supplied(setting, datasets, folder))
+    if "retention" in keys:
+        keys["retention"] = [with_miniatures(entry, folder) for entry in keys["retention"]]
     return keys | {"datasets": datasets}
 
 

@@ -97,9 +97,17 @@ def _labelled(plan: "Plan", label: str) -> list["Experiment"]:
 
 
 def _debug(error: Exception) -> None:
+    """Open the debugger at the last frame outside torch, since counting FLOPs puts torch's frames below each call."""
     import pdb
 
     traceback.print_exception(error)
+    last = entry = error.__traceback__
+    while entry:
+        if entry.tb_frame.f_globals.get("__name__", "").partition(".")[0] != "torch":
+            last = entry
+        entry = entry.tb_next
+    if last:
+        last.tb_next = None
     pdb.post_mortem(error.__traceback__)
 
 

@@ -20,6 +20,7 @@ from raycl.plan.plan import make_plan
 from tests.export.support import export
 from tests.l4 import too_large_for_an_l4
 from tests.methods.test_catalogue import facts
+from tests.miniature_backbones import transformers_backbone
 from tests.on_ray.harness import ROOT
 from tests.shipped import SWEEPS, brief_method, keys_of, overrides, small_dataset
 from tests.support import finish, run_of
@@ -48,7 +49,11 @@ def store(tmp_path_factory):
 
 @pytest.mark.parametrize("name", SWEEPS)
 def test_a_shipped_sweep_plans_fits_the_gpu_and_quotes_figures_for_its_own_columns(name, data, tmp_path):
-    plan = make_plan(sweep_from(keys_of(name, data) | {"output": str(tmp_path), "seeds": [0]}))
+    keys = keys_of(name, data) | {"output": str(tmp_path), "seeds": [0]}
+    if name == "checks/dinov2.yaml":  # planning would download this model, to read its shape
+        keys["backbone"]["model"] = transformers_backbone(tmp_path / "model")
+        del keys["report"]["published"][0]["backbone"]
+    plan = make_plan(sweep_from(keys))
     for entry in plan.file.report.published:
         column = [
             each
@@ -70,6 +75,7 @@ def test_a_shipped_sweep_runs_when_shrunk(name, data, store):
     keys = keys_of(name, data)
     datasets, methods = list(map(small_dataset, keys["datasets"])), list(map(brief_method, keys["methods"]))
     small = overrides(output=store, backbone="demo-digits", seeds=[0], resources={}, search={"trials": 2})
+    small += overrides(retention=[entry | {"test_per_class": 1} for entry in keys.get("retention", ())])
     for rows, columns in ((methods, datasets[:1]), (methods[:1], datasets[1:])):
         if not columns:
             continue

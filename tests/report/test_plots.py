@@ -23,7 +23,8 @@ def test_every_kind_of_plot_is_drawn_whatever_the_labels_and_the_users_style(sto
     def details(seed, step):
         gap = {"accuracy": [50, 60, 70][: 2 + seed], "loss": [3, 2, 1][: 2 + seed]}
         last = {"class_confusion": [[0, 0, 3], [1, 0, 1]], "class_distances": [[0, 1], [1, 0]]}
-        return {"updates": gap} | ({"stability_gap": gap, "task_accuracy": [None, 50], **last} if step == 2 else {})
+        every = {"updates": gap, "anytime": [[100 * step, 60 + seed]]}
+        return every | ({"stability_gap": gap, "task_accuracy": [None, 50], **last} if step == 2 else {})
 
     def varied(value, tasks):
         return {"entry": label, "grid": {"n": value}, "tasks": tasks, "dataset_grid": {"tasks": tasks}}

@@ -229,8 +229,10 @@ def test_shots_follow_the_runs_seed_and_fewer_are_among_more(store):
 def test_a_search_takes_no_shot_away_and_holds_out_from_every_domain(store):
     stream = column_of(store, FEW_SHOT).first
     assert np.bincount(stream.train.labels[stream.validation[1]]).tolist() == [2] * 4
-    stream = column_of(store, DOMAINS).first
-    assert [np.isin(task.train, stream.validation[1]).sum() for task in stream.task_data] == [10, 4, 10]
+    # The third domain has a copy of each image of the second, and an image with a copy in another domain stays.
+    for count, held in ((2, [10, 4]), (3, [10, 0, 10])):
+        stream = column_of(store, DOMAINS | {"parts": DOMAINS["parts"][:count]}).first
+        assert [np.isin(task.train, stream.validation[1]).sum() for task in stream.task_data] == held
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -323,7 +325,7 @@ def test_task_sizes_may_be_listed(store):
         ({"name": "digits", "task_sizes": [5, 5], "tasks": 3}, "`task_sizes` lists 2 tasks, not 3."),
         ({"name": "digits", "task_sizes": [5, 5], "base": 5}, "either `task_sizes` or `base`"),
         (DIGITS | {"scenario": "domain"}, "needs `parts`, one for each domain"),
-        (DIGITS | {"scenario": "domains"}, "'class', 'task', 'open' or 'domain'"),
+        (DIGITS | {"scenario": "domains"}, "'open', 'domain' or 'blurry'"),
         (DOMAINS | {"parts": [DIGITS | {"tasks": 1}] * 2}, "parts[1]: the domain digits has the same training images"),
         (DOMAINS | {"parts": [DIGITS]}, "a domain is one task"),
         (DOMAINS | {"parts": [{"name": "digits", "templates": "{}"}]}, "domains share their classes' prompts"),

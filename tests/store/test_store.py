@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from raycl.backbone.demo import demo_folder
@@ -73,7 +74,7 @@ def test_changed_weights_or_images_reuse_nothing_stale(tmp_path, awkward_digits)
     finish(first := make())
     assert missing_shards([make()]) == []
 
-    shutil.copy(data / "train/one/00.png", data / "test/one/00.png")
+    Image.open(data / "train/one/00.png").rotate(90).save(data / "test/one/00.png")
     [(_, [shard])] = missing_shards([second := make()])
     assert (len(shard), second.key != first.key) == (12, True)  # that class's test images, and no others
 
