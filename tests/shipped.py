@@ -6,6 +6,7 @@ from raycl.data.registry import open_dataset
 from raycl.data.spec import DatasetSpec
 from raycl.methods.loading.registry import find_method
 from raycl.plan.file import SHIPPED, _parse
+from raycl.store.keys import key_of
 from tests.data.miniatures import with_miniatures
 from tests.methods.contract import SUPPLIED
 
@@ -39,7 +40,7 @@ def keys_of(name, folder):
 def _supplied(setting, datasets, folder):
     if setting.startswith("reference"):
         return next(SUPPLIED.glob(f"{setting}*"))
-    if not (file := folder / f"{setting}.json").exists():
+    if not (file := folder / f"{setting}-{key_of(datasets)}.json").exists():
         names = {name: None for entry in datasets for name in open_dataset(DatasetSpec.parse(entry)).classes}
         texts = [f"mark {number}" for number in range(10)] if setting == "phrases" else dict.fromkeys(names, "a mark")
         file.write_text(json.dumps(dict.fromkeys(names, texts)))
