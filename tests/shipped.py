@@ -12,7 +12,14 @@ from tests.methods.contract import SUPPLIED
 
 SWEEPS = sorted(str(file.relative_to(SHIPPED)) for file in SHIPPED.rglob("*.yaml"))
 BRIEF = {"epochs": 1, "mop_epochs": 1, "alignment_epochs": 1, "consolidation_epochs": 1, "width": 50}
-BRIEF |= {"selection_epochs": 1, "vae_epochs": 1, "vae_width": 8, "latent_width": 4, "head_epochs": 1}
+BRIEF |= {
+    "selection_epochs": 1,
+    "vae_epochs": 1,
+    "vae_width": 8,
+    "random_features": 32,
+    "latent_width": 4,
+    "head_epochs": 1,
+}
 
 
 def overrides(**keys):

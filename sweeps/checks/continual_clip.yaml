@@ -25,4 +25,6 @@ report:
       dataset: cifar100
       tasks: 10
       tolerance: 1.0
+      differences:
+        - Its prompts keep the underscores of names such as maple_tree, which costs over a point. So this check misses.
       figures: {zero_shot: {avg: 75.17, last: 66.72}}

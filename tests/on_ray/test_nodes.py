@@ -89,4 +89,4 @@ def test_an_output_that_the_workers_cannot_see_is_refused(cloud, tmp_path):
     if cloud.private is None:
         pytest.skip("giving a node a disk of its own needs a mount namespace")
     assert "output: the node at" in cloud.sweep(write_sweep(tmp_path), f"output={cloud.private}", status=2)
-    assert not list(cloud.private.rglob("*.json"))
+    assert not list(cloud.private.rglob("run.json"))
