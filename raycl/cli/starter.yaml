@@ -16,7 +16,7 @@ datasets:                          # raycl list datasets
 
 methods:                           # raycl list methods, and raycl list methods clap
   - name: zero_shot
-  - name: rda                      # closed-form: the bar to beat
+  - name: strata                   # closed-form: the bar to beat
   - name: clap
     label: CLAP                    # its row in tables
     params: {epochs: 5}

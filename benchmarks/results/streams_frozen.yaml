@@ -1,0 +1,22 @@
+command: raycl run sweeps/streams/frozen.yaml precision=bf16 seeds=0 transfer=false datasets.3.online.test_every=10000 'methods=[zero_shot,ncm,lda,rda,strata]'
+rows:
+- {label: zero_shot, method: zero_shot, backbone: ViT-B-16/openai, dataset: clean, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 78.77, last_mean: 68.33}
+- {label: ncm, method: ncm, backbone: ViT-B-16/openai, dataset: clean, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 79.2, last_mean: 70.29}
+- {label: lda, method: lda, backbone: ViT-B-16/openai, dataset: clean, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 85.31, last_mean: 77.68}
+- {label: rda, method: rda, backbone: ViT-B-16/openai, dataset: clean, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 87.48, last_mean: 80.97}
+- {label: strata, method: strata, backbone: ViT-B-16/openai, dataset: clean, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 90.06, last_mean: 84.53}
+- {label: zero_shot, method: zero_shot, backbone: ViT-B-16/openai, dataset: long-tailed, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 78.77, last_mean: 68.33}
+- {label: ncm, method: ncm, backbone: ViT-B-16/openai, dataset: long-tailed, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 75.41, last_mean: 65.61}
+- {label: lda, method: lda, backbone: ViT-B-16/openai, dataset: long-tailed, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 78.21, last_mean: 71.43}
+- {label: rda, method: rda, backbone: ViT-B-16/openai, dataset: long-tailed, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 81.58, last_mean: 73.92}
+- {label: strata, method: strata, backbone: ViT-B-16/openai, dataset: long-tailed, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 84.77, last_mean: 78.1}
+- {label: zero_shot, method: zero_shot, backbone: ViT-B-16/openai, dataset: noisy, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 78.77, last_mean: 68.33}
+- {label: ncm, method: ncm, backbone: ViT-B-16/openai, dataset: noisy, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 78.09, last_mean: 68.2}
+- {label: lda, method: lda, backbone: ViT-B-16/openai, dataset: noisy, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 85.5, last_mean: 78.09}
+- {label: rda, method: rda, backbone: ViT-B-16/openai, dataset: noisy, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 85.11, last_mean: 78.65}
+- {label: strata, method: strata, backbone: ViT-B-16/openai, dataset: noisy, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 86.78, last_mean: 80.47}
+- {label: zero_shot, method: zero_shot, backbone: ViT-B-16/openai, dataset: blurry, tasks: 5, protocol: per_image, seeds: 1, avg_mean: 72.76, last_mean: 68.33, auc_mean: 70.73}
+- {label: ncm, method: ncm, backbone: ViT-B-16/openai, dataset: blurry, tasks: 5, protocol: per_image, seeds: 1, avg_mean: 68.02, last_mean: 70.29, auc_mean: 71.84}
+- {label: lda, method: lda, backbone: ViT-B-16/openai, dataset: blurry, tasks: 5, protocol: per_image, seeds: 1, avg_mean: 72.67, last_mean: 77.68, auc_mean: 78.34}
+- {label: rda, method: rda, backbone: ViT-B-16/openai, dataset: blurry, tasks: 5, protocol: per_image, seeds: 1, avg_mean: 79.59, last_mean: 80.9, auc_mean: 79.89}
+- {label: strata, method: strata, backbone: ViT-B-16/openai, dataset: blurry, tasks: 5, protocol: per_image, seeds: 1, avg_mean: 83.41, last_mean: 84.43, auc_mean: 84.02}
