@@ -1,4 +1,4 @@
-command: "raycl run sweeps/checks/clap.yaml precision=bf16 seeds=0 'methods=[zero_shot, clip_adapter, proof, clap_no_vi, clap]' \\\n    methods.{clip_adapter,clap_no_vi,clap}.params.augment=none"
+command: "raycl run sweeps/checks/clap.yaml precision=bf16 seeds=0 'methods=[zero_shot, clip_adapter, proof, clap_no_vi, clap]' \\\n    methods.clip_adapter.params.augment=none methods.clap_no_vi.params.augment=none methods.clap.params.augment=none"
 rows:
 - {label: zero_shot, method: zero_shot, backbone: ViT-B-16/openai, dataset: cifar100, tasks: 10, protocol: per_image, seeds: 1, avg_mean: 78.77, last_mean: 68.33, published: 68.26, source: 'arXiv:2403.19137, Table 1'}
 - {label: proof, method: proof, backbone: ViT-B-16/openai, dataset: cifar100, tasks: 10, protocol: published, seeds: 1, avg_mean: 84.94, last_mean: 76.79, published: 76.55, source: 'arXiv:2403.19137, Table 1'}
