@@ -30,10 +30,7 @@ def refuse_oversized(schedule: Schedule, available: float, holder: str, workers:
     for job in schedule.unfinished:
         if not is_built_in(job.run.method):
             continue
-        run = job.run
-        if run.values.get("batch_size"):  # a batch holds no more images than there are
-            images = len(run.inputs.stream.train)
-            run = replace(run, micro_batch=images) if images < (run.micro_batch or run.values["batch_size"]) else run
+        run = _with_possible_batch(job.run)
         with suppress(NoEstimate):  # `--dry-run` and `raycl doctor` name the cause
             if (size := _estimate(run, workers)) > MARGIN * available:
                 raise InputError(
@@ -41,6 +38,16 @@ def refuse_oversized(schedule: Schedule, available: float, holder: str, workers:
                     f"{available / GIB:,.1f}. Lower its sizes or its `batch_size`, or set `resources.micro_batch`.",
                     job.experiment.variant.location,
                 )
+
+
+def _with_possible_batch(run: Run) -> Run:
+    """A batch holds no more images than there are. The run stays as it is if its other settings forbid that size."""
+    if size := run.values.get("batch_size"):
+        values = run.values | {"batch_size": min(size, len(run.inputs.stream.train))}
+        with suppress(ValueError):
+            run.method.Settings.model_validate(values)
+            return replace(run, values=values)
+    return run
 
 
 def _estimate(run: Run, workers: int) -> int:
