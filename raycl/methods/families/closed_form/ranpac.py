@@ -14,6 +14,15 @@ from raycl.methods.families.closed_form.ridge import add_to_gram, bands, lower_g
 RIDGES = tuple(10.0**power for power in range(-8, 9))
 
 
+def rounding_of(gram_MM: Tensor) -> float:
+    """The error that storing the matrix in single precision may leave. A smaller ridge would not outweigh it."""
+    return float(gram_MM.trace().float()) * torch.finfo(torch.float32).eps
+
+
+def ridges_from(rounding: float) -> list[float]:
+    return [ridge for ridge in RIDGES if ridge >= rounding] or [rounding]
+
+
 def held_out_errors(hidden_NM: Tensor, target_NC: Tensor, learned: int, ridges: Sequence[float]) -> Tensor:
     """For each ridge, the squared error on the other examples of a regression on the first `learned`.
 
@@ -94,12 +103,12 @@ class RanPac(Method, name="ranpac"):
         self.sums_MC[:, labels_K] += hidden_NM.T @ target_NK
         gram_MM = add_to_gram(self, hidden_NM)
 
-        rounding = float(gram_MM.trace().float()) * torch.finfo(torch.float32).eps
+        rounding = rounding_of(gram_MM)
         ridge, share = self.settings.ridge, self.settings.relative_ridge
         if ridge is None and share:
             ridge = share * float(hidden_NM.square().sum(1).mean())
         elif ridge is None:
-            ridges = [ridge for ridge in RIDGES if ridge >= rounding] or [rounding]
+            ridges = ridges_from(rounding)
             errors = held_out_errors(hidden_NM, target_NK, learned := len(train) * 4 // 5, ridges)
             if task.online:  # a portion may be a few images, so all portions so far choose together
                 summed_R = F.pad(errors * target_NK[learned:].numel(), (len(RIDGES) - len(ridges), 0))

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from raycl import Augment, Batch, Method, Needs, Predictor, Task, TrainingSettings
-from raycl.methods.families.closed_form.ranpac import RIDGES, held_out_errors
+from raycl.methods.families.closed_form.ranpac import held_out_errors, ridges_from, rounding_of
 from raycl.methods.families.closed_form.ridge import add_to_gram, register_gram, solve_ridge
 
 
@@ -87,9 +87,9 @@ class Vis(Method, name="vis"):
         self.sums_MC += hidden_NM.T @ target_NC
         gram_MM = add_to_gram(self, hidden_NM)
 
-        rounding = float(gram_MM.trace().float()) * torch.finfo(torch.float32).eps
+        rounding = rounding_of(gram_MM)
         if task.index == 0 and self.settings.ridge is None:
-            ridges = [ridge for ridge in RIDGES if ridge >= rounding] or [rounding]
+            ridges = ridges_from(rounding)
             self.ridge.fill_(ridges[int(held_out_errors(hidden_NM, target_NC, len(train) * 4 // 5, ridges).argmin())])
         self.weight_MC = solve_ridge(gram_MM, self.sums_MC, max(float(self.ridge), rounding))
 
